@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.kernels-current
+
+.PHONY: install demo test bench
+
+install: $(READY)
+
+demo: $(READY)
+	$(BIN)/feeler demo -o feeler-demo
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.accuracy
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Numba's cache does not notice a change in a function that a kernel takes from another file.
+$(READY): .venv/.installed $(shell grep -rl --include='*.py' feeler.compiled src)
+	find src -name '*.nb[ic]' -delete
+	touch $@

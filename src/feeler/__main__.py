@@ -1,0 +1,5 @@
+"""`python -m feeler`."""
+
+from feeler.cli.main import main
+
+main()

@@ -1,0 +1,47 @@
+"""How commands print, and how they keep an output from landing on an input."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from feeler.errors import OutputError
+
+
+def warn(message: str, severity: str = "warning") -> None:
+    """Print a warning or a note on stderr."""
+    typer.echo(f"{severity}: {message}", err=True)
+
+
+def print_json(content: Any) -> None:
+    """Print one JSON object on stdout."""
+    typer.echo(json.dumps(content, allow_nan=False))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table on stdout, with no cell cut short and none read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
+    """Before any work, refuse outputs that have no folder, or would replace an input or each other."""
+    taken = {Path(path).resolve() for path in inputs if path is not None}
+    for path in outputs:
+        if path is None:
+            continue
+        if path.resolve() in taken:
+            raise OutputError(f"{path}: is also an input or another output. Choose another name.")
+        if path.is_dir():
+            raise OutputError(f"{path}: is a folder. Give a file name.")
+        if not path.parent.is_dir():
+            raise OutputError(f"{path}: the folder {path.parent} does not exist. Create it first.")
+        taken.add(path.resolve())

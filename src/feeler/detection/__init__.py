@@ -1,0 +1,1 @@
+"""`Sensor` and `detect`: from samples to events."""

@@ -1,0 +1,25 @@
+"""The errors that feeler raises on purpose. Each message names the place, the cause and the remedy."""
+
+
+class FeelerError(Exception):
+    """Root of every error that feeler raises for bad input."""
+
+
+class RobotError(FeelerError, ValueError):
+    """A robot description is unreadable, or lacks something the job needs."""
+
+
+class LogError(FeelerError, ValueError):
+    """A log or its column map is unreadable, or does not fit the robot."""
+
+
+class CalibrationError(FeelerError, ValueError):
+    """The logs do not hold enough to identify what was asked for."""
+
+
+class SettingError(FeelerError, ValueError):
+    """An option or argument has a value that cannot work."""
+
+
+class OutputError(FeelerError, OSError):
+    """A result could not be written."""

@@ -1,0 +1,1 @@
+"""Descriptions of arms, and their kinematics and dynamics."""

@@ -1,0 +1,251 @@
+"""The terms a momentum observer needs, p = M(q)·q̇, g(q) and Cᵀ(q, q̇)·q̇, in O(n) and with no matrix.
+
+With hᵢ the spatial momentum of the subtree at joint i, Sᵢ its motion axis and vᵢ its link's velocity,
+pᵢ = Sᵢᵀ·hᵢ and (Cᵀq̇)ᵢ = (vᵢ × Sᵢ)ᵀ·hᵢ. Each link's frame is turned so that its axis is z. Samples are
+independent, so the inner loops run across a block of samples and vectorise.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from feeler.arrays import Floats
+from feeler.compiled import BLOCK, inlined, kernel, sine_cosine
+from feeler.robot.geometry import Vector, frame_along, move_inertia, rotational_inertia
+from feeler.robot.model import Robot
+
+Records = NDArray[Any]
+
+LINK = np.dtype(
+    [
+        ("parent", "i8"),  # A row of the work array, whose row 0 is the base.
+        ("joint", "i8"),
+        ("multiplier", "f8"),
+        ("offset", "f8"),
+        ("turns", "f8"),  # 1 for a revolute joint, 0 for a prismatic one.
+        ("rotation", "f8", (3, 3)),
+        ("position", "f8", 3),
+        ("mass", "f8"),
+        ("subtree_mass", "f8"),
+        ("first_moment", "f8", 3),
+        ("inertia", "f8", 6),
+        ("rotor_inertia", "f8"),
+    ]
+)
+"""A link's constants, in its turned frame."""
+
+LINK_BLOCK = np.dtype(
+    [(name, "f8", BLOCK) for name in ("sine", "cosine", "slide", "speed")]
+    + [(name, "f8", (3, BLOCK)) for name in ("spin", "velocity", "gravity", "angular", "linear", "moment")]
+)
+"""A link's motion, and its subtree's momentum and first moment of mass, over a block of samples."""
+
+JOINT_BLOCK = np.dtype([(name, "f8", BLOCK) for name in ("q", "dq", "momentum", "gravity", "coriolis")])
+"""A joint's inputs and terms over a block of samples."""
+
+
+class Terms(NamedTuple):
+    """The observer's terms, each (samples, joints). Eq. 7: ṗ = τ − gravity + coriolis − friction + τ_ext.
+
+    Attributes:
+        momentum: M(q)·q̇, with the rotors [N·m·s].
+        gravity: g(q) [N·m].
+        coriolis: Cᵀ(q, q̇)·q̇ [N·m].
+    """
+
+    momentum: Floats
+    gravity: Floats
+    coriolis: Floats
+
+
+def pack_links(robot: Robot, inertias: Floats | None = None) -> Records:
+    """Return the kernel's constants. `inertias` (links, 4, 4) stand in for the robot's own and its rotors."""
+    rotors = robot.rotor_inertia if inertias is None else np.zeros(robot.joint_count)
+    inertias = robot.inertias if inertias is None else inertias
+    turned = [frame_along(link.axis) for link in robot.links] + [np.eye(4)]
+    packed = np.zeros(len(robot.links), LINK)
+    for place, (link, parent, coupling) in enumerate(
+        zip(robot.links, robot.parents, robot.couplings, strict=True)
+    ):
+        frame = turned[parent].T @ link.transform @ turned[place]
+        inertia = move_inertia(inertias[place], turned[place].T)
+        mass = inertia[3, 3]
+        rotor = 0.0 if link.mimic else rotors[coupling[0]]
+        packed[place] = (
+            *(parent + 1, *coupling, link.type == "revolute", frame[:3, :3], frame[:3, 3]),
+            *(mass, mass, inertia[:3, 3], rotational_inertia(inertia), rotor),
+        )
+    for link in packed[::-1]:
+        if link["parent"]:
+            packed["subtree_mass"][link["parent"] - 1] += link["subtree_mass"]
+    return packed
+
+
+def link_blocks(robot: Robot) -> Records:
+    """Return the kernel's work array, whose first row is the base: at rest, in gravity."""
+    blocks = np.zeros(len(robot.links) + 1, LINK_BLOCK)
+    blocks["gravity"][0] = np.array(robot.gravity)[:, None]
+    return blocks
+
+
+def dynamics_terms(robot: Robot, q: ArrayLike, dq: ArrayLike, inertias: Floats | None = None) -> Terms:
+    """Return the terms at positions `q` and velocities `dq`, each (samples, joints).
+
+    They are linear in `inertias` (see `pack_links`), so unit inertias give a regressor's columns.
+    """
+    positions, velocities = (np.array(values, dtype=float, ndmin=2, order="C") for values in (q, dq))
+    if positions.shape != velocities.shape or positions.shape[1:] != (robot.joint_count,):
+        raise ValueError(f"q and dq must both have the shape (samples, {robot.joint_count})")
+    terms = np.empty((3, *positions.shape))
+    joints = np.zeros(robot.joint_count, JOINT_BLOCK)
+    _all_terms(pack_links(robot, inertias), link_blocks(robot), joints, positions, velocities, terms)
+    return Terms(*terms)
+
+
+@kernel
+def _all_terms(
+    links: Records, blocks: Records, joints: Records, q: Floats, dq: Floats, terms: Floats
+) -> None:
+    for first in range(0, len(q), BLOCK):
+        count = min(BLOCK, len(q) - first)
+        for j in range(len(joints)):
+            for s in range(count):
+                joints[j].q[s] = q[first + s, j]
+                joints[j].dq[s] = dq[first + s, j]
+        block_terms(links, blocks, joints, count)
+        for j in range(len(joints)):
+            for s in range(count):
+                terms[0, first + s, j] = joints[j].momentum[s]
+                terms[1, first + s, j] = joints[j].gravity[s]
+                terms[2, first + s, j] = joints[j].coriolis[s]
+
+
+@inlined
+def block_terms(links: Records, blocks: Records, joints: Records, count: int) -> None:
+    """Fill `momentum`, `gravity` and `coriolis` of each joint's block from its `q` and `dq`."""
+    for j in range(len(joints)):
+        joint = joints[j]
+        for s in range(count):
+            joint.momentum[s] = joint.gravity[s] = joint.coriolis[s] = 0.0
+    for i in range(len(links)):
+        _outward(links[i], joints[links[i].joint], blocks[links[i].parent], blocks[i + 1], count)
+    for i in range(len(links) - 1, -1, -1):
+        _project(links[i], blocks[i + 1], joints[links[i].joint], count)
+        if links[i].parent:
+            _inward(links[i], blocks[i + 1], blocks[links[i].parent], count)
+
+
+@inlined
+def _outward(link: Any, joint: Any, parent: Any, own: Any, count: int) -> None:
+    """Carry velocity and gravity from the parent, and find the link's own momentum."""
+    turns, slides, multiplier, offset = link.turns, 1 - link.turns, link.multiplier, link.offset
+    for s in range(count):
+        position = multiplier * joint.q[s] + offset
+        own.sine[s], own.cosine[s] = sine_cosine(turns * position)
+        own.slide[s] = slides * position
+        own.speed[s] = multiplier * joint.dq[s]
+    x, y, z = _row(link.rotation[0]), _row(link.rotation[1]), _row(link.rotation[2])
+    origin = _row(link.position)
+    for s in range(count):
+        sine, cosine, speed = own.sine[s], own.cosine[s], own.speed[s]
+        spin = _get(parent.spin, s)
+        carried = _add(_get(parent.velocity, s), _cross(spin, _origin_after(own.slide[s], origin, x, y, z)))
+        spin = _to_child(spin, x, y, z, sine, cosine)
+        velocity = _to_child(carried, x, y, z, sine, cosine)
+        _put(own.spin, s, (spin[0], spin[1], spin[2] + turns * speed))
+        _put(own.velocity, s, (velocity[0], velocity[1], velocity[2] + slides * speed))
+        _put(own.gravity, s, _to_child(_get(parent.gravity, s), x, y, z, sine, cosine))
+    mass, moment = link.mass, _row(link.first_moment)
+    xx, xy, xz = _row(link.inertia[:3])
+    yy, yz, zz = _row(link.inertia[3:])
+    for s in range(count):
+        spin, velocity = _get(own.spin, s), _get(own.velocity, s)
+        rotational = _dot((xx, xy, xz), spin), _dot((xy, yy, yz), spin), _dot((xz, yz, zz), spin)
+        _put(own.angular, s, _add(rotational, _cross(moment, velocity)))
+        _put(own.linear, s, _add(_scale(mass, velocity), _cross(spin, moment)))
+        _put(own.moment, s, moment)
+
+
+@inlined
+def _project(link: Any, own: Any, joint: Any, count: int) -> None:
+    """Add the subtree's share to the terms of the joint that drives it."""
+    turns, slides = link.multiplier * link.turns, link.multiplier * (1 - link.turns)
+    rotor, mass = link.rotor_inertia, link.subtree_mass
+    for s in range(count):
+        spin, velocity, gravity = _get(own.spin, s), _get(own.velocity, s), _get(own.gravity, s)
+        angular, linear = _get(own.angular, s), _get(own.linear, s)
+        joint.momentum[s] += turns * angular[2] + slides * linear[2] + rotor * own.speed[s]
+        joint.gravity[s] -= turns * _cross(_get(own.moment, s), gravity)[2] + slides * mass * gravity[2]
+        turning = _cross(linear, velocity)[2] + _cross(angular, spin)[2]
+        joint.coriolis[s] += turns * turning + slides * _cross(linear, spin)[2]
+
+
+@inlined
+def _inward(link: Any, own: Any, parent: Any, count: int) -> None:
+    """Add the subtree's momentum and first moment of mass to its parent's."""
+    x, y, z = _row(link.rotation[0]), _row(link.rotation[1]), _row(link.rotation[2])
+    origin, mass = _row(link.position), link.subtree_mass
+    for s in range(count):
+        sine, cosine = own.sine[s], own.cosine[s]
+        lever = _origin_after(own.slide[s], origin, x, y, z)
+        linear = _to_parent(_get(own.linear, s), x, y, z, sine, cosine)
+        angular = _add(_to_parent(_get(own.angular, s), x, y, z, sine, cosine), _cross(lever, linear))
+        moment = _add(_to_parent(_get(own.moment, s), x, y, z, sine, cosine), _scale(mass, lever))
+        _put(parent.linear, s, _add(_get(parent.linear, s), linear))
+        _put(parent.angular, s, _add(_get(parent.angular, s), angular))
+        _put(parent.moment, s, _add(_get(parent.moment, s), moment))
+
+
+@inlined
+def _origin_after(slide: float, origin: Vector, x: Vector, y: Vector, z: Vector) -> Vector:
+    return _add(origin, _scale(slide, (x[2], y[2], z[2])))
+
+
+@inlined
+def _to_child(v: Vector, x: Vector, y: Vector, z: Vector, sine: float, cosine: float) -> Vector:
+    """Return (R·Rz)ᵀ·v, where R has the rows x, y and z."""
+    a, b, c = _add(_add(_scale(v[0], x), _scale(v[1], y)), _scale(v[2], z))
+    return cosine * a + sine * b, cosine * b - sine * a, c
+
+
+@inlined
+def _to_parent(v: Vector, x: Vector, y: Vector, z: Vector, sine: float, cosine: float) -> Vector:
+    """Return R·Rz·v, where R has the rows x, y and z."""
+    turned = cosine * v[0] - sine * v[1], sine * v[0] + cosine * v[1], v[2]
+    return _dot(x, turned), _dot(y, turned), _dot(z, turned)
+
+
+@inlined
+def _row(values: Floats) -> Vector:
+    return values[0], values[1], values[2]
+
+
+@inlined
+def _get(block: Floats, s: int) -> Vector:
+    return block[0, s], block[1, s], block[2, s]
+
+
+@inlined
+def _put(block: Floats, s: int, v: Vector) -> None:
+    block[0, s], block[1, s], block[2, s] = v
+
+
+@inlined
+def _add(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inlined
+def _scale(factor: float, v: Vector) -> Vector:
+    return factor * v[0], factor * v[1], factor * v[2]
+
+
+@inlined
+def _dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def _cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

@@ -1,0 +1,85 @@
+"""Robot files, built-in arms and URDFs to `Robot`, and back to a robot file."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import tomli_w
+from pydantic import model_validator
+
+from feeler.errors import RobotError
+from feeler.files import read_toml, replacing, validate
+from feeler.robot.dh import DHTable, links_from_dh
+from feeler.robot.links import Link, Origin
+from feeler.robot.model import Robot, Setup
+from feeler.robot.urdf import read_urdf
+
+FORMAT = 1
+BUILT_IN_ARMS = ("ur3e", "ur5e", "ur10e", "ur5", "ur10", "panda", "iiwa14", "aubo_i5")
+
+_ARMS_FOLDER = Path(__file__).parent / "arms"
+
+
+class _RobotFile(Setup):
+    format: Literal[1] = 1
+    name: str | None = None
+    model: str | None = None
+    urdf: str | None = None
+    tip: str | None = None
+    dh: DHTable | None = None
+    links: tuple[Link, ...] | None = None
+    flange: Origin | None = None
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        given = [key for key in ("urdf", "model", "dh", "links") if getattr(self, key) is not None]
+        if len(given) != 1:
+            raise ValueError(
+                "a robot file needs exactly one of `urdf`, `model`, [dh] and [[links]]; "
+                f"this has {' and '.join(given) or 'none'}."
+            )
+        if self.model is not None and self.model.lower() not in BUILT_IN_ARMS:
+            raise ValueError(f"there is no model '{self.model}'. Choose from {', '.join(BUILT_IN_ARMS)}.")
+        if self.tip is not None and self.urdf is None:
+            raise ValueError("`tip` names a link of a URDF, and there is no `urdf`. Remove it.")
+        return self
+
+
+def load_robot(source: str | PathLike[str]) -> Robot:
+    """Return the arm that a built-in name, a URDF or a robot file describes.
+
+    Raises:
+        RobotError: The source is missing or malformed.
+    """
+    path = Path(source)
+    if str(source).lower() in BUILT_IN_ARMS:
+        path = _ARMS_FOLDER / f"{str(source).lower()}.toml"
+    elif not path.suffix and not path.is_file():
+        raise RobotError(f"{source}: is neither a file nor a built-in arm ({', '.join(BUILT_IN_ARMS)}).")
+    if path.suffix.lower() in (".urdf", ".xml", ".xacro"):
+        return validate(Robot, read_urdf(path), path, RobotError)
+    content = read_toml(path, RobotError)
+    if isinstance(content.get("format"), int) and content["format"] > FORMAT:
+        raise RobotError(f"{path}: has format {content['format']}, from a newer feeler. Upgrade feeler.")
+    file = validate(_RobotFile, content, path, RobotError)
+    own = {key: value for key, value in file if key in Robot.model_fields and value is not None}
+    return validate(Robot, {"name": path.stem} | _arm_of(file, path.parent) | own, path, RobotError)
+
+
+def _arm_of(file: _RobotFile, folder: Path) -> dict[str, Any]:
+    if file.model is not None:
+        return dict(load_robot(file.model))
+    if file.urdf is not None:
+        return read_urdf(folder / file.urdf, file.tip)
+    if file.dh is not None:
+        links, flange = links_from_dh(file.dh)
+        return {"links": links, "flange": flange}
+    return {}
+
+
+def save_robot(robot: Robot, path: str | PathLike[str]) -> None:
+    """Write a self-contained robot file, from which `load_robot` gives the same robot."""
+    # Defaults are written too, so that a stored file keeps its meaning if they change.
+    content = {"format": FORMAT, "name": robot.name} | robot.model_dump(exclude_none=True)
+    with replacing(Path(path)) as scratch:
+        scratch.write_text(tomli_w.dumps(content), encoding="utf-8")

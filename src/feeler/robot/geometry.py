@@ -1,0 +1,85 @@
+"""Rigid transforms and inertias as 4 × 4 matrices.
+
+An inertia is held as its pseudo-inertia J = ∫ [x; 1][x; 1]ᵀ dm. Bodies add as J₁ + J₂, a change of frame is
+T·J·Tᵀ, and a body is physically possible exactly when J is positive semi-definite.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from feeler.arrays import Floats
+
+Vector = tuple[float, float, float]
+Tensor = tuple[float, float, float, float, float, float]
+
+_UPPER = np.triu_indices(3)
+
+
+def as_vector(values: ArrayLike) -> Vector:
+    """Return three numbers as plain floats."""
+    x, y, z = np.asarray(values, dtype=float).tolist()
+    return x, y, z
+
+
+def rotation_about(axis: ArrayLike, angle: ArrayLike) -> Floats:
+    """Return rotations (..., 3, 3) by `angle` (...) [rad] about a unit `axis`."""
+    cross = np.cross(np.eye(3), np.asarray(axis, dtype=float))
+    angles = np.asarray(angle, dtype=float)[..., None, None]
+    return np.asarray(np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * (cross @ cross))
+
+
+def transform(xyz: ArrayLike = (0, 0, 0), rpy: Vector = (0, 0, 0)) -> Floats:
+    """Return the transform of a URDF origin: a shift [m], and R = Rz(yaw)·Ry(pitch)·Rx(roll) [rad]."""
+    roll, pitch, yaw = (rotation_about(axis, angle) for axis, angle in zip(np.eye(3), rpy, strict=True))
+    matrix = np.eye(4)
+    matrix[:3, :3] = yaw @ pitch @ roll
+    matrix[:3, 3] = xyz
+    return matrix
+
+
+def origin_of(matrix: Floats) -> dict[str, Vector]:
+    """Return the `xyz` and `rpy` for which `transform` gives `matrix`."""
+    yaw = float(np.arctan2(matrix[1, 0], matrix[0, 0]))
+    # Taking the yaw out first keeps the roll exact at a pitch of ±90°, where arms often are.
+    rest = rotation_about((0, 0, 1), -yaw) @ matrix[:3, :3]
+    pitch, roll = np.arctan2(-rest[2, 0], rest[0, 0]), np.arctan2(-rest[1, 2], rest[1, 1])
+    return {"xyz": as_vector(matrix[:3, 3]), "rpy": as_vector((roll, pitch, yaw))}
+
+
+def frame_along(axis: ArrayLike) -> Floats:
+    """Return a pure rotation (4, 4) whose z axis is the unit vector `axis`."""
+    z = np.asarray(axis, dtype=float)
+    x = np.eye(3)[np.argmin(np.abs(z))]
+    x = x - z * (x @ z)
+    x /= np.linalg.norm(x)
+    matrix = np.eye(4)
+    matrix[:3, :3] = np.column_stack([x, np.cross(z, x), z])
+    return matrix
+
+
+def pseudo_inertia(mass: float, com: Vector, tensor: Tensor) -> Floats:
+    """Return J from mass [kg], centre of mass [m] and xx, xy, xz, yy, yz, zz about that centre [kg·m²]."""
+    rotational = np.zeros((3, 3))
+    rotational[_UPPER] = rotational.T[_UPPER] = tensor
+    centred = np.diag([0.0, 0.0, 0.0, mass])
+    centred[:3, :3] = 0.5 * np.trace(rotational) * np.eye(3) - rotational
+    return move_inertia(centred, transform(com))
+
+
+def move_inertia(inertia: Floats, frame: Floats) -> Floats:
+    """Return pseudo-inertias (..., 4, 4), given in `frame`, in the frame that `frame` is given in."""
+    return frame @ inertia @ frame.T
+
+
+def rotational_inertia(inertia: Floats) -> Floats:
+    """Return xx, xy, xz, yy, yz, zz [kg·m²] about the origin of a pseudo-inertia's frame."""
+    second_moment = inertia[:3, :3]
+    return np.asarray((np.trace(second_moment) * np.eye(3) - second_moment)[_UPPER])
+
+
+def mass_properties(inertia: Floats) -> dict[str, float | tuple[float, ...]]:
+    """Return the `mass`, `com` and `inertia` for which `pseudo_inertia` gives this matrix."""
+    mass = float(inertia[3, 3])
+    com = inertia[:3, 3] / mass if mass > 0 else np.zeros(3)
+    tensor = rotational_inertia(move_inertia(inertia, transform(-com)))
+    return {"mass": mass, "com": as_vector(com), "inertia": tuple(tensor.tolist())}

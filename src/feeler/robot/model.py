@@ -1,0 +1,167 @@
+"""The `Robot`: everything feeler knows about one arm."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+
+from feeler.arrays import Floats
+from feeler.errors import RobotError
+from feeler.files import Table, validate
+from feeler.robot.geometry import Vector, move_inertia
+from feeler.robot.links import Link, Origin, Payload
+
+MAX_JOINTS = 12
+MAX_LINKS = 24
+
+
+class Drives(Table):
+    """The motors, one value per joint. Torque = gear_ratio × torque_constant × current (Eq. 4).
+
+    Attributes:
+        gear_ratio: 1 when not given.
+        torque_constant: [N·m/A]; may be negative.
+        rotor_inertia: As the joint feels it, the motor's own times the gear ratio squared [kg·m²].
+        effort: What a ROS `effort` field holds.
+    """
+
+    gear_ratio: tuple[float, ...] | None = None
+    torque_constant: tuple[float, ...] | None = None
+    rotor_inertia: tuple[NonNegativeFloat, ...] | None = None
+    effort: Literal["current", "torque"] | None = None
+
+    @field_validator("gear_ratio", "torque_constant")
+    @classmethod
+    def _refuse_zero(cls, values: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if values and 0 in values:
+            raise ValueError("no value may be zero; if these are decimal commas, write points")
+        return values
+
+
+class BaseSensor(Table):
+    """A six-axis sensor under the base, at `position` [m] in the base frame."""
+
+    position: Vector = (0.0, 0.0, 0.0)
+
+
+class Setup(Table):
+    """What a robot file says beside the arm's links."""
+
+    gravity: Vector = (0.0, 0.0, -9.81)
+    payload: Payload | None = None
+    drives: Drives = Drives()
+    base_sensor: BaseSensor | None = None
+
+
+class Robot(Setup):
+    """An arm. Immutable: `replace` gives a changed copy.
+
+    Attributes:
+        links: The moving links, parents first; the last one carries the flange.
+        flange: The tool flange, in the last link's frame.
+        gravity: In the base frame [m/s²].
+    """
+
+    name: str
+    links: Annotated[tuple[Link, ...], Field(min_length=1, max_length=MAX_LINKS)]
+    flange: Origin = Origin()
+
+    @model_validator(mode="after")
+    def _check_structure(self) -> Self:
+        count = self.joint_count
+        if not 1 <= count <= MAX_JOINTS:
+            raise ValueError(f"the arm has {count} driven joints; feeler handles 1 to {MAX_JOINTS}.")
+        if len({link.joint for link in self.links}) < len(self.links):
+            raise ValueError("two joints have the same name. Rename one.")
+        seen = {""}
+        for link in self.links:
+            if link.name in seen:
+                raise ValueError(f"the link name '{link.name}' is empty or used twice. Rename it.")
+            if link.parent is not None and link.parent not in seen:
+                raise ValueError(f"the parent '{link.parent}' of {link.name} must be listed before it.")
+            if link.mimic and link.mimic.joint not in self.joint_names:
+                raise ValueError(f"{link.joint} mimics '{link.mimic.joint}', which is not a driven joint.")
+            seen.add(link.name)
+        for table in ("drives",):
+            for key, values in getattr(self, table) or ():
+                if isinstance(values, tuple) and len(values) != count:
+                    raise ValueError(
+                        f"'{table}.{key}' has {len(values)} values, but the arm has {count} joints "
+                        f"({', '.join(self.joint_names)}). Give one for each, with decimal points."
+                    )
+        return self
+
+    def replace(self, **changes: Any) -> "Robot":
+        """Return a copy with other values for the named fields, checked as a file's would be."""
+        return validate(Robot, {**dict(self), **changes}, self.name, RobotError)
+
+    @property
+    def driven_links(self) -> tuple[Link, ...]:
+        """The links whose joints a log holds, base to tool: "link k" is `driven_links[k - 1]`."""
+        return tuple(link for link in self.links if link.mimic is None)
+
+    @property
+    def joint_count(self) -> int:
+        """The number of joints in a log."""
+        return len(self.driven_links)
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        """The names of the driven joints, base to tool."""
+        return tuple(link.joint for link in self.driven_links)
+
+    @property
+    def parents(self) -> tuple[int, ...]:
+        """For each of `links`, the index of its parent; −1 is the base."""
+        index = {link.name: place for place, link in enumerate(self.links)} | {"": -1}
+        return tuple(
+            place - 1 if link.parent is None else index[link.parent] for place, link in enumerate(self.links)
+        )
+
+    @property
+    def couplings(self) -> tuple[tuple[int, float, float], ...]:
+        """For each of `links`: the driven joint's index, and the multiplier and offset of its position."""
+        names = self.joint_names
+        return tuple(
+            (names.index(link.mimic.joint), link.mimic.multiplier, link.mimic.offset)
+            if link.mimic
+            else (names.index(link.joint), 1.0, 0.0)
+            for link in self.links
+        )
+
+    @property
+    def inertias(self) -> Floats:
+        """Each link's pseudo-inertia (links, 4, 4) in its own frame, with the payload on the last."""
+        inertias = np.array([link.pseudo_inertia for link in self.links])
+        if self.payload:
+            inertias[-1] += move_inertia(self.payload.pseudo_inertia, self.flange.transform)
+        return inertias
+
+    @property
+    def rotor_inertia(self) -> Floats:
+        """Each joint's rotor inertia (joints,) [kg·m²]; zero when not known."""
+        return np.array(self.drives.rotor_inertia or np.zeros(self.joint_count))
+
+    @property
+    def massless_links(self) -> tuple[str, ...]:
+        """The links that, with all they carry, weigh nothing, as in a URDF without inertial tags."""
+        carried = [link.mass for link in self.links]
+        for place, parent in reversed(list(enumerate(self.parents))):
+            if parent >= 0:
+                carried[parent] += carried[place]
+        weighed = zip(self.links, carried, strict=True)
+        return tuple(link.name for link, mass in weighed if mass < 1e-3 and link.mimic is None)
+
+    def torque_per_ampere(self) -> Floats:
+        """Return gear ratio × torque constant (joints,) [N·m/A] (Eq. 4).
+
+        Raises:
+            RobotError: The robot has no torque constants.
+        """
+        if self.drives.torque_constant is None:
+            raise RobotError(
+                f"{self.name} has no torque constants, so motor current cannot be turned into torque. "
+                "Write a robot file with `torque_constant = [...]` (N·m/A, one for each joint) under "
+                "[drives], or let `feeler calibrate --estimate torque-constants` find them."
+            )
+        return np.array(self.drives.torque_constant) * np.array(self.drives.gear_ratio or 1.0)

@@ -1,0 +1,271 @@
+"""Links from a URDF. Mesh files are never opened, and a number that does not parse is an error."""
+
+import math
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from feeler.arrays import Floats
+from feeler.errors import RobotError
+from feeler.files import read_bytes
+from feeler.robot.geometry import (
+    as_vector,
+    mass_properties,
+    move_inertia,
+    origin_of,
+    pseudo_inertia,
+    rotation_about,
+    transform,
+)
+
+MAX_URDF_BYTES = 10_000_000
+MAX_URDF_JOINTS = 300
+
+_MOVING = ("revolute", "continuous", "prismatic")
+_GRIPPER_WORDS = re.compile("finger|gripper|knuckle|jaw|thumb", re.IGNORECASE)
+_FLANGE_NAMES = ("tool0", "flange", "link_ee", "ee_link", "link8")
+_ARM_SIZED = 5  # Two branches with this many joints each are two arms, not two fingers.
+
+
+def read_urdf(path: Path, tip: str | None = None) -> dict[str, Any]:
+    """Return the `name`, `links` and `flange` of a robot.
+
+    Joints that are not the arm's, such as a gripper's, are locked at zero and their mass goes to the link
+    that carries them. Joints that mimic one of the arm's move with it.
+
+    Args:
+        path: The URDF.
+        tip: The link at which the arm ends. By default it ends where the tree forks into fingers.
+    """
+    content = read_bytes(path, MAX_URDF_BYTES, RobotError)
+    try:
+        root = ElementTree.fromstring(content.lstrip())
+        if root.tag != "robot":
+            raise ValueError(f"its root element is <{root.tag}>, not <robot>. Give a URDF.")
+        if any("xacro" in element.tag for element in root.iter()):
+            raise ValueError("it is a xacro file. Expand it first: xacro FILE > arm.urdf")
+        return {"name": root.get("name") or path.stem} | _Tree(root).reduce(tip)
+    except (ElementTree.ParseError, LookupError) as cause:
+        raise RobotError(f"{path}: is not valid XML: {cause}. Give a URDF.") from cause
+    except ValueError as cause:
+        raise RobotError(f"{path}: {cause}") from cause
+
+
+def _numbers(
+    owner: Element, element: Element | None, key: str, default: str | None, count: int = 1
+) -> list[float]:
+    text = default if element is None else element.get(key, default)
+    try:
+        values = [float(word) for word in (text or "").split()]
+    except ValueError:
+        values = []
+    if len(values) != count or not all(map(math.isfinite, values)):
+        raise ValueError(
+            f"{owner.tag} '{owner.get('name')}': '{key}' is {'missing' if text is None else repr(text)}. "
+            f"Give {count} number{'s, apart by spaces' if count > 1 else ''}, with decimal points."
+        )
+    return values
+
+
+def _origin(owner: Element, element: Element) -> Floats:
+    xyz, rpy = (_numbers(owner, element.find("origin"), key, "0 0 0", 3) for key in ("xyz", "rpy"))
+    return transform(xyz, as_vector(rpy))
+
+
+def _inertia(link: Element) -> Floats:
+    inertial = link.find("inertial")
+    if inertial is None:
+        return np.zeros((4, 4))
+    (mass,) = _numbers(link, inertial.find("mass"), "value", None)
+    if mass < 0:
+        raise ValueError(f"link '{link.get('name')}' has a negative mass. Correct it.")
+    xx, xy, xz, yy, yz, zz = (
+        _numbers(link, inertial.find("inertia"), key, "0")[0]
+        for key in ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+    )
+    return move_inertia(pseudo_inertia(mass, (0, 0, 0), (xx, xy, xz, yy, yz, zz)), _origin(link, inertial))
+
+
+def _shapes(link: Element, frame: Floats) -> list[dict[str, Any]]:
+    shapes = []
+    for collision in link.findall("collision"):
+        for solid in collision.findall("geometry/*"):
+            if solid.tag in ("box", "capsule", "cylinder", "sphere"):
+                sizes = {key: _numbers(link, solid, key, "0")[0] for key in ("radius", "length")}
+                size = _numbers(link, solid, "size", "0 0 0", 3)
+                shapes.append(
+                    {"kind": solid.tag, "size": size} | sizes | origin_of(frame @ _origin(link, collision))
+                )
+    return shapes
+
+
+def _axis(joint: Element) -> Floats:
+    axis = np.array(_numbers(joint, joint.find("axis"), "xyz", "1 0 0", 3))
+    if not axis.any():
+        raise ValueError(f"joint '{joint.get('name')}' has a zero axis. Give its direction.")
+    return axis / np.linalg.norm(axis)
+
+
+def _limits(joint: Element) -> dict[str, float]:
+    lower, upper, speed, effort = (
+        _numbers(joint, joint.find("limit"), key, "0")[0] for key in ("lower", "upper", "velocity", "effort")
+    )
+    # CAD exporters write zeros for limits that nobody filled in.
+    limits = {key: value for key, value in (("max_speed", speed), ("max_effort", effort)) if value > 0}
+    if joint.get("type") != "continuous" and lower < upper:
+        limits |= {"lower": lower, "upper": upper}
+    return limits
+
+
+class _Tree:
+    """A URDF's links and joints, and the choice of the arm among them."""
+
+    def __init__(self, root: Element) -> None:
+        self.links = {link.get("name", ""): link for link in root.findall("link")}
+        self.joints = {joint.get("name", ""): joint for joint in root.findall("joint")}
+        if len(self.joints) > MAX_URDF_JOINTS:
+            raise ValueError(f"it has {len(self.joints)} joints; the limit is {MAX_URDF_JOINTS}.")
+        if len(self.links) + len(self.joints) < len(root.findall("link") + root.findall("joint")):
+            raise ValueError("two links or two joints have the same name. Rename one.")
+        self.below: dict[str, list[Element]] = defaultdict(list)
+        self.above: dict[str, Element] = {}
+        for name, joint in self.joints.items():
+            if joint.get("type") not in (*_MOVING, "fixed"):
+                raise ValueError(
+                    f"joint '{name}' has the type '{joint.get('type')}'. Make it fixed, {', '.join(_MOVING)}."
+                )
+            self.below[self._end(joint, "parent")].append(joint)
+            if self.above.setdefault(self._end(joint, "child"), joint) is not joint:
+                raise ValueError(
+                    f"link '{self._end(joint, 'child')}' has two parents. A URDF must be a tree."
+                )
+        roots = [name for name in self.links if name not in self.above]
+        if len(roots) != 1:
+            raise ValueError(
+                f"it needs one link without a parent, and has {roots or 'none'}. Join its links."
+            )
+        self.root = roots[0]
+
+    def _end(self, joint: Element, side: str) -> str:
+        name = next((end.get("link", "") for end in joint.findall(side)), "")
+        if name not in self.links:
+            raise ValueError(f"the {side} '{name}' of joint '{joint.get('name')}' is not a link. Define it.")
+        return name
+
+    def _moving_below(self, link: str) -> list[Element]:
+        """Return the nearest moving joints under a link."""
+        found = []
+        for joint in self.below[link]:
+            found += (
+                [joint] if joint.get("type") in _MOVING else self._moving_below(self._end(joint, "child"))
+            )
+        return found
+
+    def _depth(self, joint: Element) -> int:
+        """Return the most driven joints on a path down from, and with, this one."""
+        deepest = max(map(self._depth, self._moving_below(self._end(joint, "child"))), default=0)
+        return deepest + (joint.find("mimic") is None and not _GRIPPER_WORDS.search(joint.get("name", "")))
+
+    def _arm(self, tip: str | None) -> list[Element]:
+        """Return the moving joints from the base to the end of the arm."""
+        arm: list[Element] = []
+        if tip is not None:
+            if tip not in self.links:
+                raise ValueError(f"the tip '{tip}' is not one of its links: {', '.join(self.links)}.")
+            while tip in self.above and len(arm) <= len(self.joints):
+                arm.insert(0, self.above[tip])
+                tip = self._end(arm[0], "parent")
+            return [joint for joint in arm if joint.get("type") in _MOVING]
+        link = self.root
+        while branches := sorted(self._moving_below(link), key=self._depth, reverse=True):
+            depths = [self._depth(joint) for joint in branches]
+            if len(branches) > 1 and depths[1] >= _ARM_SIZED:
+                raise ValueError('it holds more than one arm. Pick one with `tip = "LINK"` in a robot file.')
+            if (len(branches) > 1 and depths[0] < depths[1] + 2) or not (
+                depths[0] or self._moved_by(branches[0], arm)
+            ):
+                break
+            arm.append(branches[0])
+            link = self._end(branches[0], "child")
+        return arm
+
+    def _follows(self, joint: Element) -> tuple[Element, float, float]:
+        """Return the joint that in the end drives this one, with the multiplier and offset."""
+        multiplier, offset = 1.0, 0.0
+        for _ in self.joints:
+            mimic = joint.find("mimic")
+            if mimic is None:
+                return joint, multiplier, offset
+            offset += multiplier * _numbers(joint, mimic, "offset", "0")[0]
+            multiplier *= _numbers(joint, mimic, "multiplier", "1")[0]
+            if mimic.get("joint") not in self.joints:
+                break
+            joint = self.joints[mimic.get("joint", "")]
+        raise ValueError(
+            f"joint '{joint.get('name')}' mimics a joint that is missing or mimics it. Correct it."
+        )
+
+    def _moved_by(self, joint: Element, arm: list[Element]) -> bool:
+        """Return whether one of the arm's joints moves this one."""
+        return self._follows(joint)[0] in arm
+
+    def reduce(self, tip: str | None) -> dict[str, Any]:
+        """Return the arm's moving links, each with all that is fixed or locked to it, and the flange."""
+        arm = self._arm(tip)
+        if not arm:
+            raise ValueError(
+                'no arm was found in it. Name its last link with `tip = "LINK"` in a robot file.'
+            )
+        last = self._end(arm[-1], "child")
+        links: dict[str, dict[str, Any]] = {}
+        inertias: dict[str, Floats] = defaultdict(lambda: np.zeros((4, 4)))
+        on_last: dict[str, Floats] = {}
+        pending = [(self.root, "", np.eye(4))]
+        for name, carrier, frame in pending:
+            inertias[carrier] += move_inertia(_inertia(self.links[name]), frame)
+            if carrier:
+                links[carrier]["shapes"] += _shapes(self.links[name], frame)
+            if carrier == last:
+                on_last[name] = frame
+            for joint in self.below[name]:
+                child, placed = self._end(joint, "child"), frame @ _origin(joint, joint)
+                if joint.get("type") == "fixed":
+                    pending.append((child, carrier, placed))
+                elif carrier != last and self._moved_by(joint, arm):
+                    links[child] = self._link(joint, carrier) | origin_of(placed)
+                    pending.append((child, child, np.eye(4)))
+                else:
+                    pending.append((child, carrier, placed @ self._locked(joint)))
+        links[last] = links.pop(last)
+        flanges = [frame for end in _FLANGE_NAMES for name, frame in on_last.items() if name.endswith(end)]
+        return {
+            "links": [fields | mass_properties(inertias[name]) for name, fields in links.items()],
+            "flange": origin_of(on_last[tip] if tip in on_last else next(iter(flanges), np.eye(4))),
+        }
+
+    def _link(self, joint: Element, parent: str) -> dict[str, Any]:
+        leader, multiplier, offset = self._follows(joint)
+        mimic = {"joint": leader.get("name"), "multiplier": multiplier, "offset": offset}
+        return {
+            "name": self._end(joint, "child"),
+            "joint": joint.get("name"),
+            "parent": parent,
+            "type": "prismatic" if joint.get("type") == "prismatic" else "revolute",
+            "axis": as_vector(_axis(joint)),
+            "mimic": None if leader is joint else mimic,
+            "shapes": [],
+        } | _limits(joint)
+
+    def _locked(self, joint: Element) -> Floats:
+        """Return the motion of a joint whose driver stands at zero."""
+        position = self._follows(joint)[2]
+        if joint.get("type") == "prismatic":
+            return transform(position * _axis(joint))
+        motion = np.eye(4)
+        motion[:3, :3] = rotation_about(_axis(joint), position)
+        return motion

@@ -1,0 +1,1 @@
+"""The per-sample work: observers, thresholds and the states of the virtual sensor."""

@@ -1,0 +1,1 @@
+"""A simulated arm with known touches, independent of the model under test."""
