@@ -1,0 +1,109 @@
+"""A MuJoCo model from a `Robot`'s plain figures, with none of feeler's own kinematics or dynamics.
+
+Body k + 1 is link k, after the world and the base. Shapes can be seen and hit by rays, but never collide.
+"""
+
+import math
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from feeler.errors import RobotError
+from feeler.robot.geometry import Vector
+from feeler.robot.links import Body, Origin, Shape
+from feeler.robot.model import Robot
+
+BARE_LINK_RADIUS = 0.04
+"""A link with no shape is a capsule of this radius [m], from its joint to the next."""
+
+_TINY = 1e-10  # MuJoCo needs every moving body to have some mass and inertia.
+
+
+def build_model(robot: Robot, step: float = 0.001, base_tilt: Vector = (0, 0, 0)) -> Any:
+    """Return the `MjModel` of the rigid links and the payload, with no rotors and no friction.
+
+    Args:
+        robot: The arm.
+        step: The time step [s].
+        base_tilt: Roll, pitch and yaw of the base sensor, if the robot has one [rad].
+
+    Raises:
+        RobotError: The arm is not one chain of driven joints, or its masses are missing or impossible.
+    """
+    _check_simulable(robot)
+    root = Element("mujoco")
+    SubElement(root, "compiler", angle="radian", eulerseq="XYZ", inertiafromgeom="false")
+    option = _add(root, "option", timestep=step, gravity=robot.gravity)
+    # With explicit damping, the acceleration that the sensors see is the one that is integrated.
+    SubElement(option, "flag", contact="disable", eulerdamp="disable")
+    # The hardest friction MuJoCo allows. With its default, a stuck joint creeps.
+    hard = {"solreffriction": (2 * step, 1), "solimpfriction": (0.9999, 0.9999, 0.001)}
+    _add(SubElement(root, "default"), "joint", **hard)
+    body = SubElement(SubElement(root, "worldbody"), "body")
+    if robot.base_sensor:
+        _add(body, "site", pos=robot.base_sensor.position, euler=base_tilt).set("name", "base")
+        sensors = SubElement(root, "sensor")
+        SubElement(sensors, "force", site="base")
+        SubElement(sensors, "torque", site="base")
+    for link, following in zip(robot.links, (*robot.links[1:], robot.flange), strict=True):
+        body = _add(body, "body", pos=link.xyz, euler=link.rpy)
+        _add(body, "joint", axis=link.axis).set("type", "slide" if link.type == "prismatic" else "hinge")
+        _add_mass(body, link, f"{robot.name}: {link.name}")
+        for shape in link.shapes:
+            _add_shape(body, shape)
+        if not link.shapes:
+            _add_bare_shape(body, following)
+    if robot.payload:
+        flange = _add(body, "body", pos=robot.flange.xyz, euler=robot.flange.rpy)
+        _add_mass(flange, robot.payload, f"{robot.name}: the payload")
+    return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
+
+
+def _check_simulable(robot: Robot) -> None:
+    for place, (link, parent) in enumerate(zip(robot.links, robot.parents, strict=True)):
+        if link.mimic or parent != place - 1:
+            raise RobotError(
+                f"{robot.name}: {link.joint} {'mimics another joint' if link.mimic else 'starts a branch'}, "
+                "and only one chain of driven joints can be simulated. Describe the arm without it."
+            )
+    if robot.massless_links:
+        raise RobotError(
+            f"{robot.name}: cannot be simulated, as {', '.join(robot.massless_links)} weigh nothing. "
+            "Give the links' masses."
+        )
+
+
+def _add(parent: Element, tag: str, **numbers: ArrayLike) -> Element:
+    texts = {key: " ".join(map(repr, np.ravel(values).tolist())) for key, values in numbers.items()}
+    return SubElement(parent, tag, texts)
+
+
+def _add_mass(body: Element, source: Body, place: str) -> None:
+    xx, xy, xz, yy, yz, zz = source.inertia
+    moments, axes = np.linalg.eigh([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+    shortfall = max(moments[2] - moments[0] - moments[1], 0)
+    # A rod's or a plate's rounded figures may fall just short of being possible.
+    if shortfall > 1e-3 * abs(moments[2]) + _TINY:
+        raise RobotError(
+            f"{place} has an inertia that no body can have (principal moments {moments.round(6).tolist()}), "
+            "so it cannot be simulated. Correct it: the two smaller must add up to the largest, or more."
+        )
+    quaternion = np.zeros(4)
+    mujoco.mju_mat2Quat(quaternion, (axes * np.linalg.det(axes)).ravel())
+    moments += shortfall + _TINY
+    _add(body, "inertial", mass=max(source.mass, _TINY), pos=source.com, quat=quaternion, diaginertia=moments)
+
+
+def _add_shape(body: Element, shape: Shape) -> None:
+    size = np.array(shape.size) / 2 if shape.kind == "box" else np.array([shape.radius, shape.length / 2])
+    _add(body, "geom", pos=shape.xyz, euler=shape.rpy, size=np.maximum(size, 1e-6)).set("type", shape.kind)
+
+
+def _add_bare_shape(body: Element, end: Origin) -> None:
+    if math.hypot(*end.xyz) < 1e-6:
+        _add(body, "geom", size=BARE_LINK_RADIUS)
+    else:
+        _add(body, "geom", size=BARE_LINK_RADIUS, fromto=(0, 0, 0, *end.xyz)).set("type", "capsule")
