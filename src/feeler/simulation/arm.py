@@ -62,8 +62,12 @@ class SimulatedArm:
             model.dof_armature[:] = self.drives.rotor_inertia
             mujoco.mj_setConst(model, data)
         self._data.qpos[:], self._data.qvel[:] = q, dq
-        self._gains = 3 * plant.bandwidth**2, plant.bandwidth**3 * self.step_seconds, 3 * plant.bandwidth
-        self._integral, self._link_torque = np.zeros((2, robot.joint_count))
+        pole = plant.bandwidth
+        self._gains = np.array([3 * pole**2, pole**3 * self.step_seconds, 3 * pole, 1.0])
+        # One row for each gain, filled in place: NumPy's cost per call is most of a step's time.
+        self._terms = np.zeros((4, robot.joint_count))
+        self._error, self._error_sum, self._speed_error, self._feed_forward = self._terms
+        self._link_torque = np.zeros(robot.joint_count)
         self._steps = 0
         self._settle()
 
@@ -79,7 +83,7 @@ class SimulatedArm:
         self._link_torque = self._data.qfrc_bias.copy()
         self._command.qfrc_applied[:] = self._link_torque
         mujoco.mj_forward(self._described, self._command)
-        self._integral = self._command.qacc.copy()
+        self._error_sum[:] = self._command.qacc / self._gains[1]
 
     def step(self, q: Floats, dq: Floats, ddq: Floats, touches: Sequence[Touch] = ()) -> TrueState:
         """Follow the commanded `q`, `dq` and `ddq` (joints,) for one step, and return the state at its start.
@@ -89,7 +93,7 @@ class SimulatedArm:
         """
         model, data = self._model, self._data
         position, speed = data.qpos.copy(), data.qvel.copy()
-        motor_torque = self._control(q - position, dq - speed, ddq)
+        motor_torque = self._control(q, dq, ddq)
         data.qfrc_applied[:] = motor_torque
         model.dof_frictionloss[:] = self.drives.dry_friction(speed, self._link_torque)
         mujoco.mj_step1(model, data)
@@ -104,17 +108,18 @@ class SimulatedArm:
             position, speed, motor_torque, friction, self._link_torque, external_torque, -data.sensordata
         )
 
-    def _control(self, error: Floats, speed_error: Floats, ddq: Floats) -> Floats:
-        if not error @ error < _LOST**2:
+    def _control(self, q: Floats, dq: Floats, ddq: Floats) -> Floats:
+        command, data = self._command, self._data
+        np.subtract(q, data.qpos, self._error)
+        np.subtract(dq, data.qvel, self._speed_error)
+        if not math.hypot(*self._error.tolist()) < _LOST:
             raise SettingError(
                 f"the simulated arm lost its commanded motion at {self.time:.3f} s. "
                 "Use gentler touches or motion, or more rotor inertia."
             )
-        proportional, integral, derivative = self._gains
-        self._integral += integral * error
-        command = self._command
-        command.qpos[:], command.qvel[:] = self._data.qpos, self._data.qvel
-        command.qacc[:] = ddq + proportional * error + self._integral + derivative * speed_error
+        self._error_sum += self._error
+        self._feed_forward[:], command.qpos[:], command.qvel[:] = ddq, data.qpos, data.qvel
+        self._gains.dot(self._terms, command.qacc)
         mujoco.mj_inverse(self._described, command)
         torque: Floats = command.qfrc_inverse.copy()
         return torque
@@ -123,7 +128,7 @@ class SimulatedArm:
         """Put the touches on the bodies, where the base sensor feels them, and return their joint torque."""
         data = self._data
         data.xfrc_applied.fill(0)
-        torque = np.zeros(len(self._integral))
+        torque = np.zeros(len(self._error))
         for touch in touches:
             if level := touch.level(self.time):
                 body = touch.joint + 1
