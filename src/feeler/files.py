@@ -54,8 +54,11 @@ def validate(table: type[AnyTable], content: Any, source: Path | str, error: typ
     try:
         return table.model_validate(content)
     except ValidationError as cause:
-        problems = [_explain(table, problem) for problem in cause.errors()[:8]]
-        raise error(f"{source}: " + "\n  ".join(problems)) from cause
+        found = cause.errors()
+        # A list whose items were refused is also reported as too short, which would mislead.
+        holders = {problem["loc"][:depth] for problem in found for depth in range(len(problem["loc"]))}
+        problems = [_explain(table, problem) for problem in found if problem["loc"] not in holders]
+        raise error(f"{source}: " + "\n  ".join(problems[:8])) from cause
 
 
 def _explain(table: type[Table], problem: Any) -> str:
@@ -64,12 +67,19 @@ def _explain(table: type[Table], problem: Any) -> str:
         known = _keys_at(table, problem["loc"][:-1])
         close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
         remedy = f"Did you mean '{close[0]}'?" if close else f"The keys here are: {', '.join(known)}."
+        if problem["loc"][-1] in table.model_fields:
+            remedy = "Move it to the top of the file, above the first [table]."
         return f"unknown key '{place}'. {remedy}"
     if problem["type"] == "missing":
         return f"'{place}' is missing. Add it."
     message = str(problem["msg"]).removeprefix("Value error, ").replace("Tuple", "The list")
     message = message.replace("tuple", "list").replace(" after validation", "")
-    return f"'{place}': {message} (found {str(problem['input'])[:60]})." if place else message
+    if not place:
+        return message
+    found = "" if isinstance(problem["input"], dict) else f" (found {str(problem['input'])[:60]})"
+    commas = problem["type"] in ("too_long", "float_parsing") and "," in str(problem["input"])
+    remedy = " If these are decimal commas, write points." if commas else ""
+    return f"'{place}': {message.removesuffix('.')}{found}.{remedy}"
 
 
 def _keys_at(table: type[Table], location: tuple[int | str, ...]) -> list[str]:

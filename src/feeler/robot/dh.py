@@ -1,24 +1,18 @@
 """Links from a table of Denavit–Hartenberg parameters."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from feeler.files import Table
-from feeler.robot.geometry import (
-    Tensor,
-    Vector,
-    mass_properties,
-    move_inertia,
-    origin_of,
-    pseudo_inertia,
-    transform,
-)
-from feeler.robot.links import Link, Origin
+from feeler.robot.geometry import mass_properties, move_inertia, origin_of, pseudo_inertia, transform
+from feeler.robot.links import Origin, TypedTensor
 from feeler.robot.model import MAX_JOINTS
+from feeler.robot.units import Angle, Centre, Length
 
-Angle = Annotated[float, Field(ge=-6.3, le=6.3)]
+_LIMITS = ("lower", "upper", "max_speed")
+_MAX_LIMIT = 25.0  # rad, rad/s, m or m/s: more than an arm has, and less than it has in degrees or mm.
 
 
 class DHTable(Table):
@@ -29,26 +23,42 @@ class DHTable(Table):
     """
 
     convention: Literal["standard", "modified"]
-    a: Annotated[tuple[float, ...], Field(min_length=1, max_length=MAX_JOINTS)]
-    d: tuple[float, ...]
+    a: Annotated[tuple[Length, ...], Field(min_length=1, max_length=MAX_JOINTS)]
+    d: tuple[Length, ...]
     alpha: tuple[Angle, ...]
     theta: tuple[Angle, ...] | None = None
     type: tuple[Literal["revolute", "prismatic"], ...] | None = None
     joint: tuple[str, ...] | None = None
     mass: tuple[NonNegativeFloat, ...] | None = None
-    com: tuple[Vector, ...] | None = None
-    inertia: tuple[Tensor, ...] | None = None
+    com: tuple[tuple[Centre, Centre, Centre], ...] | None = None
+    inertia: tuple[TypedTensor, ...] | None = None
+    lower: tuple[float, ...] | None = None
+    upper: tuple[float, ...] | None = None
+    max_speed: tuple[PositiveFloat, ...] | None = None
 
     @model_validator(mode="after")
-    def _check_lengths(self) -> Self:
+    def _check_columns(self) -> Self:
         for key, values in self:
             if isinstance(values, tuple) and len(values) != len(self.a):
-                raise ValueError(f"'{key}' has {len(values)} values, but 'a' has {len(self.a)}")
+                raise ValueError(
+                    f"'{key}' has {len(values)} values, but 'a' has {len(self.a)}. "
+                    "Give one for each joint, with decimal points"
+                )
+            if key in _LIMITS and values and max(map(abs, values)) > _MAX_LIMIT:
+                raise ValueError(f"'{key}' looks like degrees or millimetres. Give radians and metres")
+        if (self.mass is None) != (self.com is None) or (self.inertia and not self.mass):
+            raise ValueError("'mass' and 'com' go together, and 'inertia' needs both. Add what is missing")
+        for row, (lower, upper) in enumerate(zip(self.lower or (), self.upper or (), strict=False)):
+            if lower > upper:
+                raise ValueError(f"joint {row + 1} has 'lower' above 'upper'. Swap them")
         return self
 
 
-def links_from_dh(table: DHTable) -> tuple[tuple[Link, ...], Origin]:
-    """Return the links and the flange. Each link's frame lies on its joint's axis, as in URDF."""
+def links_from_dh(table: DHTable, flange: Origin) -> dict[str, Any]:
+    """Return a robot's `links` and `flange`, given the flange in the last DH frame.
+
+    Each link's frame lies on its joint's axis, as in URDF.
+    """
     links = []
     dh_frame = np.eye(4)  # The latest DH frame, in the latest link's frame.
     for row, (a, d, alpha) in enumerate(zip(table.a, table.d, table.alpha, strict=True)):
@@ -67,8 +77,6 @@ def links_from_dh(table: DHTable) -> tuple[tuple[Link, ...], Origin]:
             "name": f"link{row + 1}",
             "joint": table.joint[row] if table.joint else f"joint{row + 1}",
             "type": table.type[row] if table.type else "revolute",
-        }
-        links.append(
-            Link.model_validate(fields | origin_of(origin) | mass_properties(move_inertia(inertia, dh_frame)))
-        )
-    return tuple(links), Origin(**origin_of(dh_frame))
+        } | {key: getattr(table, key)[row] for key in _LIMITS if getattr(table, key)}
+        links.append(fields | origin_of(origin) | mass_properties(move_inertia(inertia, dh_frame)))
+    return {"links": links, "flange": origin_of(dh_frame @ flange.transform)}

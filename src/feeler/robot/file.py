@@ -62,8 +62,13 @@ def load_robot(source: str | PathLike[str]) -> Robot:
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:
         raise RobotError(f"{path}: has format {content['format']}, from a newer feeler. Upgrade feeler.")
     file = validate(_RobotFile, content, path, RobotError)
-    own = {key: value for key, value in file if key in Robot.model_fields and value is not None}
-    return validate(Robot, {"name": path.stem} | _arm_of(file, path.parent) | own, path, RobotError)
+    arm = _arm_of(file, path.parent)
+    # Only what the file spells out overrides a built-in arm: a default would wipe what that arm knows.
+    own = {key: value for key, value in content.items() if key in Robot.model_fields}
+    own["drives"] = dict(arm.get("drives", {})) | own.get("drives", {})
+    if file.dh is not None:
+        own.pop("flange", None)  # It is in the last DH frame, and `arm` has it in the last link's.
+    return validate(Robot, {"name": path.stem} | arm | own, path, RobotError)
 
 
 def _arm_of(file: _RobotFile, folder: Path) -> dict[str, Any]:
@@ -72,8 +77,7 @@ def _arm_of(file: _RobotFile, folder: Path) -> dict[str, Any]:
     if file.urdf is not None:
         return read_urdf(folder / file.urdf, file.tip)
     if file.dh is not None:
-        links, flange = links_from_dh(file.dh)
-        return {"links": links, "flange": flange}
+        return links_from_dh(file.dh, file.flange or Origin())
     return {}
 
 

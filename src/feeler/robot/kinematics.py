@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from feeler.arrays import Floats
+from feeler.errors import SettingError
 from feeler.robot.geometry import rotation_about
 from feeler.robot.model import Robot
 
@@ -11,6 +12,10 @@ from feeler.robot.model import Robot
 def link_poses(robot: Robot, q: ArrayLike) -> Floats:
     """Return the frames (..., links, 4, 4) of `robot.links` in the base frame, for `q` (..., joints)."""
     positions = np.asarray(q, dtype=float)
+    if positions.shape[-1:] != (robot.joint_count,):
+        raise SettingError(
+            f"q has the shape {positions.shape}, but {robot.name} has {robot.joint_count} joints."
+        )
     poses = np.zeros((*positions.shape[:-1], len(robot.links), 4, 4))
     for place, (link, parent, coupling) in enumerate(
         zip(robot.links, robot.parents, robot.couplings, strict=True)
@@ -38,12 +43,13 @@ def jacobian(robot: Robot, poses: Floats, link: int, point: Floats) -> Floats:
     Args:
         robot: The arm.
         poses: From `link_poses`.
-        link: An index into `robot.links`.
+        link: An index into `robot.links`; −1 is the last.
         point: Where on that link the force acts (..., 3), in the base frame [m].
     """
     shape = np.broadcast_shapes(poses.shape[:-3], point.shape[:-1])
     result = np.zeros((*shape, 6, robot.joint_count))
     parents, couplings = robot.parents, robot.couplings
+    link = range(len(robot.links))[link]
     while link >= 0:
         joint, multiplier, _ = couplings[link]
         axis = multiplier * poses[..., link, :3, :3] @ np.array(robot.links[link].axis)

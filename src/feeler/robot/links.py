@@ -1,20 +1,43 @@
 """The rigid parts of an arm: links with their joints, masses and shapes."""
 
 import math
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import NonNegativeFloat, PositiveFloat, field_validator, model_validator
+import numpy as np
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from feeler.arrays import Floats
 from feeler.files import Table
 from feeler.robot.geometry import Tensor, Vector, as_vector, pseudo_inertia, transform
+from feeler.robot.units import Angle, Centre, Length
+
+_SIZES_OF_SHAPES = {
+    "box": ("size",),
+    "capsule": ("radius",),
+    "cylinder": ("radius", "length"),
+    "sphere": ("radius",),
+}
+
+
+def _check_tensor(tensor: Tensor) -> Tensor:
+    xx, xy, xz, yy, yz, zz = tensor
+    moments = np.linalg.eigvalsh([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+    if moments[0] < -1e-3 * moments[2] - 1e-9:
+        raise ValueError("no body has this inertia. Give it in the order xx, xy, xz, yy, yz, zz")
+    return tensor
+
+
+TypedTensor = Annotated[Tensor, AfterValidator(_check_tensor)]
+"""An inertia that a person typed, perhaps with the diagonal first, as many data sheets have it."""
+
+_Size = Annotated[Length, Field(ge=0)]
 
 
 class Origin(Table):
     """A frame in its parent, as in URDF: `xyz` [m], then roll, pitch and yaw [rad]."""
 
-    xyz: Vector = (0.0, 0.0, 0.0)
-    rpy: Vector = (0.0, 0.0, 0.0)
+    xyz: tuple[Length, Length, Length] = (0.0, 0.0, 0.0)
+    rpy: tuple[Angle, Angle, Angle] = (0.0, 0.0, 0.0)
 
     @property
     def transform(self) -> Floats:
@@ -45,9 +68,16 @@ class Shape(Origin):
     """
 
     kind: Literal["box", "capsule", "cylinder", "sphere"]
-    radius: NonNegativeFloat = 0.0
-    length: NonNegativeFloat = 0.0
-    size: Vector = (0.0, 0.0, 0.0)
+    radius: _Size = 0.0
+    length: _Size = 0.0
+    size: tuple[_Size, _Size, _Size] = (0.0, 0.0, 0.0)
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        for key in _SIZES_OF_SHAPES[self.kind]:
+            if not np.any(getattr(self, key)):
+                raise ValueError(f"a {self.kind} needs a `{key}`. Give it in metres")
+        return self
 
 
 class Mimic(Table):
@@ -102,3 +132,12 @@ class Link(Body, Origin):
 
 class Payload(Body):
     """What the arm carries beyond its links, in the flange's frame."""
+
+    com: tuple[Centre, Centre, Centre] = (0.0, 0.0, 0.0)
+    inertia: TypedTensor = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+
+    @model_validator(mode="after")
+    def _check_mass(self) -> Self:
+        if self.model_fields_set and "mass" not in self.model_fields_set:
+            raise ValueError("a payload needs a `mass`. Give it in kilograms")
+        return self

@@ -1,6 +1,5 @@
 """Links from a URDF. Mesh files are never opened, and a number that does not parse is an error."""
 
-import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -18,9 +17,18 @@ from feeler.robot.geometry import (
     mass_properties,
     move_inertia,
     origin_of,
-    pseudo_inertia,
     rotation_about,
     transform,
+)
+from feeler.robot.urdf_elements import (
+    EXPAND_XACRO,
+    check_spelling,
+    read_axis,
+    read_inertia,
+    read_limits,
+    read_numbers,
+    read_origin,
+    read_shapes,
 )
 
 MAX_URDF_BYTES = 10_000_000
@@ -45,81 +53,18 @@ def read_urdf(path: Path, tip: str | None = None) -> dict[str, Any]:
     content = read_bytes(path, MAX_URDF_BYTES, RobotError)
     try:
         root = ElementTree.fromstring(content.lstrip())
+    except (ElementTree.ParseError, LookupError, ValueError) as cause:
+        remedy = EXPAND_XACRO if b"<xacro:" in content else "Give a URDF, saved as UTF-8."
+        raise RobotError(f"{path}: is not valid XML: {cause}. {remedy}") from cause
+    try:
         if root.tag != "robot":
             raise ValueError(f"its root element is <{root.tag}>, not <robot>. Give a URDF.")
         if any("xacro" in element.tag for element in root.iter()):
-            raise ValueError("it is a xacro file. Expand it first: xacro FILE > arm.urdf")
+            raise ValueError(EXPAND_XACRO)
+        check_spelling(root)
         return {"name": root.get("name") or path.stem} | _Tree(root).reduce(tip)
-    except (ElementTree.ParseError, LookupError) as cause:
-        raise RobotError(f"{path}: is not valid XML: {cause}. Give a URDF.") from cause
     except ValueError as cause:
         raise RobotError(f"{path}: {cause}") from cause
-
-
-def _numbers(
-    owner: Element, element: Element | None, key: str, default: str | None, count: int = 1
-) -> list[float]:
-    text = default if element is None else element.get(key, default)
-    try:
-        values = [float(word) for word in (text or "").split()]
-    except ValueError:
-        values = []
-    if len(values) != count or not all(map(math.isfinite, values)):
-        raise ValueError(
-            f"{owner.tag} '{owner.get('name')}': '{key}' is {'missing' if text is None else repr(text)}. "
-            f"Give {count} number{'s, apart by spaces' if count > 1 else ''}, with decimal points."
-        )
-    return values
-
-
-def _origin(owner: Element, element: Element) -> Floats:
-    xyz, rpy = (_numbers(owner, element.find("origin"), key, "0 0 0", 3) for key in ("xyz", "rpy"))
-    return transform(xyz, as_vector(rpy))
-
-
-def _inertia(link: Element) -> Floats:
-    inertial = link.find("inertial")
-    if inertial is None:
-        return np.zeros((4, 4))
-    (mass,) = _numbers(link, inertial.find("mass"), "value", None)
-    if mass < 0:
-        raise ValueError(f"link '{link.get('name')}' has a negative mass. Correct it.")
-    xx, xy, xz, yy, yz, zz = (
-        _numbers(link, inertial.find("inertia"), key, "0")[0]
-        for key in ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
-    )
-    return move_inertia(pseudo_inertia(mass, (0, 0, 0), (xx, xy, xz, yy, yz, zz)), _origin(link, inertial))
-
-
-def _shapes(link: Element, frame: Floats) -> list[dict[str, Any]]:
-    shapes = []
-    for collision in link.findall("collision"):
-        for solid in collision.findall("geometry/*"):
-            if solid.tag in ("box", "capsule", "cylinder", "sphere"):
-                sizes = {key: _numbers(link, solid, key, "0")[0] for key in ("radius", "length")}
-                size = _numbers(link, solid, "size", "0 0 0", 3)
-                shapes.append(
-                    {"kind": solid.tag, "size": size} | sizes | origin_of(frame @ _origin(link, collision))
-                )
-    return shapes
-
-
-def _axis(joint: Element) -> Floats:
-    axis = np.array(_numbers(joint, joint.find("axis"), "xyz", "1 0 0", 3))
-    if not axis.any():
-        raise ValueError(f"joint '{joint.get('name')}' has a zero axis. Give its direction.")
-    return axis / np.linalg.norm(axis)
-
-
-def _limits(joint: Element) -> dict[str, float]:
-    lower, upper, speed, effort = (
-        _numbers(joint, joint.find("limit"), key, "0")[0] for key in ("lower", "upper", "velocity", "effort")
-    )
-    # CAD exporters write zeros for limits that nobody filled in.
-    limits = {key: value for key, value in (("max_speed", speed), ("max_effort", effort)) if value > 0}
-    if joint.get("type") != "continuous" and lower < upper:
-        limits |= {"lower": lower, "upper": upper}
-    return limits
 
 
 class _Tree:
@@ -150,6 +95,11 @@ class _Tree:
                 f"it needs one link without a parent, and has {roots or 'none'}. Join its links."
             )
         self.root = roots[0]
+        reached = [self.root]
+        for link in reached:
+            reached += [self._end(joint, "child") for joint in self.below[link]]
+        if looped := [name for name in self.links if name not in reached]:
+            raise ValueError(f"the links {', '.join(looped)} form a loop. A URDF must be a tree.")
 
     def _end(self, joint: Element, side: str) -> str:
         name = next((end.get("link", "") for end in joint.findall(side)), "")
@@ -177,18 +127,21 @@ class _Tree:
         if tip is not None:
             if tip not in self.links:
                 raise ValueError(f"the tip '{tip}' is not one of its links: {', '.join(self.links)}.")
-            while tip in self.above and len(arm) <= len(self.joints):
+            while tip in self.above:
                 arm.insert(0, self.above[tip])
                 tip = self._end(arm[0], "parent")
             return [joint for joint in arm if joint.get("type") in _MOVING]
         link = self.root
         while branches := sorted(self._moving_below(link), key=self._depth, reverse=True):
-            depths = [self._depth(joint) for joint in branches]
-            if len(branches) > 1 and depths[1] >= _ARM_SIZED:
+            # A rod or a spring that follows an earlier joint is part of the arm, and no finger.
+            rivals = [joint for joint in branches if self._depth(joint) or not self._moved_by(joint, arm)]
+            depths = [self._depth(joint) for joint in rivals]
+            if len(depths) > 1 and depths[1] >= _ARM_SIZED:
                 raise ValueError('it holds more than one arm. Pick one with `tip = "LINK"` in a robot file.')
-            if (len(branches) > 1 and depths[0] < depths[1] + 2) or not (
-                depths[0] or self._moved_by(branches[0], arm)
-            ):
+            if any(depths):
+                if len(depths) > 1 and depths[0] < depths[1] + 2:
+                    break
+            elif not (branches := [joint for joint in branches if joint not in rivals]):
                 break
             arm.append(branches[0])
             link = self._end(branches[0], "child")
@@ -201,8 +154,8 @@ class _Tree:
             mimic = joint.find("mimic")
             if mimic is None:
                 return joint, multiplier, offset
-            offset += multiplier * _numbers(joint, mimic, "offset", "0")[0]
-            multiplier *= _numbers(joint, mimic, "multiplier", "1")[0]
+            offset += multiplier * read_numbers(joint, mimic, "offset", "0")[0]
+            multiplier *= read_numbers(joint, mimic, "multiplier", "1")[0]
             if mimic.get("joint") not in self.joints:
                 break
             joint = self.joints[mimic.get("joint", "")]
@@ -221,22 +174,33 @@ class _Tree:
             raise ValueError(
                 'no arm was found in it. Name its last link with `tip = "LINK"` in a robot file.'
             )
+        for joint in arm:
+            if not self._moved_by(joint, arm):
+                raise ValueError(
+                    f"joint '{joint.get('name')}' mimics '{self._follows(joint)[0].get('name')}', which "
+                    "is not a moving joint between base and tip. Make that one mimic this one instead."
+                )
         last = self._end(arm[-1], "child")
         links: dict[str, dict[str, Any]] = {}
         inertias: dict[str, Floats] = defaultdict(lambda: np.zeros((4, 4)))
         on_last: dict[str, Floats] = {}
         pending = [(self.root, "", np.eye(4))]
         for name, carrier, frame in pending:
-            inertias[carrier] += move_inertia(_inertia(self.links[name]), frame)
+            inertias[carrier] += move_inertia(read_inertia(self.links[name]), frame)
             if carrier:
-                links[carrier]["shapes"] += _shapes(self.links[name], frame)
+                links[carrier]["shapes"] += read_shapes(self.links[name], frame)
             if carrier == last:
                 on_last[name] = frame
             for joint in self.below[name]:
-                child, placed = self._end(joint, "child"), frame @ _origin(joint, joint)
+                child, placed = self._end(joint, "child"), frame @ read_origin(joint, joint)
                 if joint.get("type") == "fixed":
                     pending.append((child, carrier, placed))
-                elif carrier != last and self._moved_by(joint, arm):
+                elif self._moved_by(joint, arm):
+                    if carrier == last:
+                        raise ValueError(
+                            f"joint '{joint.get('name')}' lies past the tip, but mimics one of the arm's. "
+                            'Make it fixed, or name another `tip = "LINK"` in a robot file.'
+                        )
                     links[child] = self._link(joint, carrier) | origin_of(placed)
                     pending.append((child, child, np.eye(4)))
                 else:
@@ -256,16 +220,16 @@ class _Tree:
             "joint": joint.get("name"),
             "parent": parent,
             "type": "prismatic" if joint.get("type") == "prismatic" else "revolute",
-            "axis": as_vector(_axis(joint)),
+            "axis": as_vector(read_axis(joint)),
             "mimic": None if leader is joint else mimic,
             "shapes": [],
-        } | _limits(joint)
+        } | read_limits(joint)
 
     def _locked(self, joint: Element) -> Floats:
         """Return the motion of a joint whose driver stands at zero."""
         position = self._follows(joint)[2]
         if joint.get("type") == "prismatic":
-            return transform(position * _axis(joint))
+            return transform(position * read_axis(joint))
         motion = np.eye(4)
-        motion[:3, :3] = rotation_about(_axis(joint), position)
+        motion[:3, :3] = rotation_about(read_axis(joint), position)
         return motion

@@ -1,0 +1,33 @@
+"""Checks that catch degrees and millimetres, which would load without complaint and give wrong torques."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+_MAX_ANGLE = 6.3  # rad
+_MAX_LENGTH = 20.0  # m; a long rail, or a base far from its cell's origin.
+_MAX_CENTRE = 5.0  # m
+
+
+def check_angle(angle: float) -> float:
+    """Return an angle [rad]; raise `ValueError` if it is more than a turn."""
+    if abs(angle) > _MAX_ANGLE:
+        raise ValueError(f"{angle:g} is more than a turn and looks like degrees. Give radians")
+    return angle
+
+
+def check_length(length: float, limit: float = _MAX_LENGTH) -> float:
+    """Return a length [m]; raise `ValueError` if no arm has it."""
+    if abs(length) > limit:
+        raise ValueError(f"{length:g} is over {limit:g} m and looks like millimetres. Give metres")
+    return length
+
+
+def check_centre(length: float) -> float:
+    """Return a coordinate of a centre of mass [m]; raise `ValueError` if no link has it."""
+    return check_length(length, _MAX_CENTRE)
+
+
+Angle = Annotated[float, AfterValidator(check_angle)]
+Length = Annotated[float, AfterValidator(check_length)]
+Centre = Annotated[float, AfterValidator(check_centre)]
