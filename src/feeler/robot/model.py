@@ -1,5 +1,6 @@
 """The `Robot`: everything feeler knows about one arm."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -8,8 +9,10 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 from feeler.arrays import Floats
 from feeler.errors import RobotError
 from feeler.files import Table, validate
+from feeler.robot.friction import Friction
 from feeler.robot.geometry import Vector, move_inertia
 from feeler.robot.links import Link, Origin, Payload
+from feeler.robot.tuning import Observer, Thresholds, Uncertainty
 
 MAX_JOINTS = 12
 MAX_LINKS = 24
@@ -51,6 +54,10 @@ class Setup(Table):
     payload: Payload | None = None
     drives: Drives = Drives()
     base_sensor: BaseSensor | None = None
+    friction: Friction | None = None
+    observer: Observer = Observer()
+    thresholds: Thresholds | None = None
+    uncertainty: Uncertainty | None = None
 
 
 class Robot(Setup):
@@ -82,14 +89,19 @@ class Robot(Setup):
             if link.mimic and link.mimic.joint not in self.joint_names:
                 raise ValueError(f"{link.joint} mimics '{link.mimic.joint}', which is not a driven joint.")
             seen.add(link.name)
-        for table in ("drives",):
-            for key, values in getattr(self, table) or ():
-                if isinstance(values, tuple) and len(values) != count:
-                    raise ValueError(
-                        f"'{table}.{key}' has {len(values)} values, but the arm has {count} joints "
-                        f"({', '.join(self.joint_names)}). Give one for each, with decimal points."
-                    )
+        for name in ("drives", "friction", "observer", "thresholds", "uncertainty"):
+            self._check_counts(name, getattr(self, name))
         return self
+
+    def _check_counts(self, place: str, value: object) -> None:
+        if isinstance(value, Table):
+            for key, inner in value:
+                self._check_counts(f"{place}.{key}", inner)
+        elif isinstance(value, tuple) and len(value) != self.joint_count:
+            raise ValueError(
+                f"'{place}' has {len(value)} values, but the arm has {self.joint_count} joints "
+                f"({', '.join(self.joint_names)}). Give one for each, with decimal points."
+            )
 
     def replace(self, **changes: Any) -> "Robot":
         """Return a copy with other values for the named fields, checked as a file's would be."""
@@ -143,6 +155,20 @@ class Robot(Setup):
         return np.array(self.drives.rotor_inertia or np.zeros(self.joint_count))
 
     @property
+    def levers(self) -> Floats:
+        """For each joint, the most torque that 1 N on the arm can cause (joints,) [m]; 1 if prismatic.
+
+        None is under a quarter of the longest, since a tool lengthens the wrist's by an unknown amount.
+        """
+        reach = [0.0] * (len(self.links) - 1) + [math.hypot(*self.flange.xyz)]
+        for place, parent in reversed(list(enumerate(self.parents))):
+            if parent >= 0:
+                reach[parent] = max(reach[parent], reach[place] + math.hypot(*self.links[place].xyz))
+        shortest = max(0.25 * max(reach), 0.05)
+        driven = [(link, length) for link, length in zip(self.links, reach, strict=True) if not link.mimic]
+        return np.array([1.0 if link.type == "prismatic" else max(length, shortest) for link, length in driven])
+
+    @property
     def massless_links(self) -> tuple[str, ...]:
         """The links that, with all they carry, weigh nothing, as in a URDF without inertial tags."""
         carried = [link.mass for link in self.links]
@@ -164,4 +190,4 @@ class Robot(Setup):
                 "Write a robot file with `torque_constant = [...]` (N·m/A, one for each joint) under "
                 "[drives], or let `feeler calibrate --estimate torque-constants` find them."
             )
-        return np.array(self.drives.torque_constant) * np.array(self.drives.gear_ratio or 1.0)
+        return np.asarray(np.multiply(self.drives.torque_constant, self.drives.gear_ratio or 1.0))

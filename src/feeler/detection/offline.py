@@ -1,0 +1,98 @@
+"""`detect`: the virtual sensor over a whole recording."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from feeler.arrays import Floats, Ints
+from feeler.detection.describing import Describer
+from feeler.detection.results import Detection
+from feeler.errors import SettingError
+from feeler.logs.log import Finding, Log
+from feeler.robot.dynamics import Records
+from feeler.robot.model import Robot
+from feeler.sensing.engine import Engine, Method
+from feeler.sensing.sample import FRESH, STATES
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """The observers' output over some rows, each (rows, joints) [N·m] unless said otherwise.
+
+    A row that adds nothing new, or lies in a fault, is NaN.
+
+    Attributes:
+        t: (rows,) [s].
+        low_pass: The external torque by the low-pass observer (Eq. 12).
+        band_pass: The same by the band-pass observer (Eq. 19).
+        lower: With `upper`, where a steady torque on that joint alone would raise an alarm.
+        hit_level: The band-pass residual that a collision on that joint alone needs.
+        score: (rows,) all joints together; an alarm is raised at 1.
+        state_index: (rows,) into normal, disturbance, contact, collision, fault.
+    """
+
+    t: Floats
+    low_pass: Floats
+    band_pass: Floats
+    lower: Floats
+    upper: Floats
+    hit_level: Floats
+    score: Floats
+    state_index: Ints
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """Return the columns of a residual file."""
+        columns = {"t": self.t, "state": np.array(STATES)[self.state_index], "score": self.score}
+        for name in ("low_pass", "band_pass", "lower", "upper", "hit_level"):
+            columns |= {f"{name}{joint + 1}": values for joint, values in enumerate(getattr(self, name).T)}
+        return columns
+
+
+def detect(
+    log: Log | Iterable[Log],
+    robot: Robot,
+    *,
+    method: Method = "adaptive",
+    sensitivity: float = 1.0,
+    tare: float = 0.0,
+    on_residuals: Callable[[Residuals], object] | None = None,
+) -> Detection:
+    """Find and classify the touches in a recording. A `Sensor` fed the same rows gives the same events.
+
+    Args:
+        log: A log, or the chunks of one from `read_chunks`.
+        robot: The arm, calibrated if the log holds motor current.
+        method: "adaptive"; "paper" for the fixed thresholds of section 2.6; or "filter" for the paper's
+            comparison method.
+        sensitivity: Above 1, touches are felt sooner and false alarms are likelier.
+        tare: The seconds at the start that are known to be untouched; their mean residual is taken off.
+        on_residuals: Called with the residuals of each batch of rows, in order.
+
+    Raises:
+        RobotError: The robot lacks masses, or torque constants or friction for a log of current.
+        SettingError: A setting is out of range, or the tare outlasts the log.
+    """
+    engine = Engine(robot, method, sensitivity, tare)
+    findings: list[Finding] = []
+    for chunk in [log] if isinstance(log, Log) else log:
+        findings += chunk.findings
+        if on_residuals is None:
+            engine.feed(chunk)
+        else:
+            for samples in engine.trace(chunk):
+                on_residuals(_residuals(samples, robot.joint_count))
+    if engine.state["tared_time"] < tare:
+        raise SettingError(
+            f"the tare of {tare:g} s takes up all {engine.state['tared_time']:.3g} s of usable log. Shorten it."
+        )
+    engine.finish()
+    return Detection(*Describer(engine).take(), findings=tuple(findings))
+
+
+def _residuals(samples: Records, joint_count: int) -> Residuals:
+    mask = np.where((samples["status"] == FRESH) & (samples["step"] > 0), 1.0, np.nan)
+    per_joint = {
+        key: samples[key][:, :joint_count] * mask[:, None] for key in ("low_pass", "band_pass", "lower", "upper", "hit_level")
+    }
+    return Residuals(t=samples["t"].copy(), score=samples["score"] * mask, state_index=samples["state"].copy(), **per_joint)

@@ -1,0 +1,82 @@
+"""What detection returns. Times are on the log's own clock [s]."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from feeler.logs.log import Finding
+
+EventKind = Literal["disturbance", "contact", "collision"]
+State = Literal["normal", "disturbance", "contact", "collision", "fault"]
+
+
+@dataclass(frozen=True)
+class Event:
+    """One touch, or a disturbance too brief to be one.
+
+    Attributes:
+        kind: A contact that turns into a collision is a collision.
+        start: When the residual began to rise.
+        detected: The first sample in the state contact or collision, if any.
+        escalated: The first sample in the state collision, if any.
+        end: The last sample at which it was felt.
+        joint: The likeliest touched link, from 1.
+        link: That link's name.
+        candidates: Every link that the data cannot rule out.
+        direction: The sign of the external torque at `joint`.
+        peak_torque: The external torque on each joint at the peak [N·m].
+        point_in_link: Where the link was touched [m]; None where that is not known.
+        force_in_link: The force on the link at the peak [N]; None where that is not known.
+    """
+
+    kind: EventKind
+    start: float
+    detected: float | None
+    escalated: float | None
+    end: float
+    joint: int
+    link: str
+    candidates: tuple[int, ...]
+    direction: int
+    peak_torque: tuple[float, ...]
+    point_in_link: tuple[float, float, float] | None = None
+    force_in_link: tuple[float, float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A span in which the sensor could not see.
+
+    Attributes:
+        kind: "gap", "non_finite", "time_backwards", "frozen", "jump" or "servos_off".
+        start: The last sample that was seen before it.
+        end: The first sample that could be seen again.
+        message: What happened.
+    """
+
+    kind: str
+    start: float
+    end: float
+    message: str
+
+
+@dataclass(frozen=True)
+class Detection:
+    """The events and faults of one log, each in the order they happened, and what its reader found."""
+
+    events: tuple[Event, ...]
+    faults: tuple[Fault, ...]
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def touches(self) -> tuple[Event, ...]:
+        """The contacts and collisions."""
+        return tuple(event for event in self.events if event.kind != "disturbance")
+
+    @property
+    def fault_time(self) -> float:
+        """The time spent in faults [s]."""
+        return sum(fault.end - fault.start for fault in self.faults)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the object that `feeler detect --json` prints."""
+        return {key: list(values) for key, values in asdict(self).items()}

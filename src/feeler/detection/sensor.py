@@ -1,0 +1,144 @@
+"""`Sensor`: the virtual sensor, one sample at a time."""
+
+import math
+from typing import NamedTuple, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from feeler.arrays import Floats
+from feeler.detection.describing import Describer
+from feeler.detection.results import Detection, Event, Fault, State
+from feeler.errors import LogError, SettingError
+from feeler.robot.model import Robot
+from feeler.sensing.engine import Engine, Method
+from feeler.sensing.pipeline import run
+from feeler.sensing.sample import STATES
+
+_STATES = cast(tuple[State, ...], STATES)
+
+
+class Reading(NamedTuple):
+    """What the sensor feels at one sample. In a fault, and at a repeated row, the numbers are the last known.
+
+    Attributes:
+        t: [s].
+        state: "normal", "disturbance", "contact", "collision" or "fault".
+        score: All joints together against their thresholds; an alarm is raised at 1.
+        low_pass: The external torque (joints,) by the low-pass observer [N·m].
+        band_pass: The same by the band-pass observer.
+        events: The event that ended at this sample, if one did.
+        faults: The faults that ended at this sample.
+    """
+
+    t: float
+    state: State
+    score: float
+    low_pass: Floats
+    band_pass: Floats
+    events: tuple[Event, ...] = ()
+    faults: tuple[Fault, ...] = ()
+
+
+class Sensor:
+    """A live virtual sensor. It is not a certified safety function.
+
+    Its settings are those of `detect`. Making one compiles, or loads, all that its steps will run.
+    """
+
+    def __init__(self, robot: Robot, *, method: Method = "adaptive", sensitivity: float = 1.0, tare: float = 0.0):
+        self._engine = engine = Engine(robot, method, sensitivity, tare)
+        self._describer = Describer(engine)
+        self._events: list[Event] = []
+        self._faults: list[Fault] = []
+        count = robot.joint_count
+        self._t, rows = np.zeros(1), np.zeros((3, 1, count))
+        self._q, self._dq, self._effort = rows[:, 0]
+        inputs = [self._t.view(), *rows]
+        for values in inputs:
+            values.flags.writeable = False
+        arrays = engine.states, engine.links, engine.blocks, engine.joints, engine.samples, engine.found
+        self._arguments = (*arrays, *inputs)
+        # Views, because reading a record's field by name takes longer than the whole step.
+        self._state, self._score, self._ended = engine.samples["state"], engine.samples["score"], engine.states["episode_count"]
+        self._low_pass, self._band_pass = (engine.samples[key][0, :count] for key in ("low_pass", "band_pass"))
+        run(*arrays, *(values[:0] for values in inputs))
+        self._describer.chooser.choose(*np.ones((3, 1, count)))
+
+    @property
+    def robot(self) -> Robot:
+        """The arm, with the payload that it now carries."""
+        return self._engine.robot
+
+    def step(
+        self,
+        t: float,
+        q: ArrayLike,
+        *,
+        current: ArrayLike | None = None,
+        torque: ArrayLike | None = None,
+        dq: ArrayLike | None = None,
+    ) -> Reading:
+        """Take the next sample.
+
+        Args:
+            t: Its time [s].
+            q: Joint positions (joints,) [rad].
+            current: Motor currents (joints,) [A]; give this or `torque`.
+            torque: Joint torques (joints,), gravity included [N·m].
+            dq: Joint velocities (joints,) [rad/s]; estimated from `q` when left out.
+
+        Raises:
+            LogError: The arguments do not fit the arm. The sensor is left as it was.
+        """
+        if (current is None) == (torque is None):
+            raise LogError("give either current= or torque=.")
+        self._t[0] = t
+        _copy("q", q, self._q)
+        _copy("dq", q if dq is None else dq, self._dq)
+        _copy("current or torque", torque if current is None else current, self._effort)
+        self._engine.expect(current is not None, dq is not None)
+        run(*self._arguments)
+        ended = self._take() if self._ended[0] else ()
+        state = _STATES[self._state.item(0)]
+        return Reading(t, state, self._score.item(0), self._low_pass.copy(), self._band_pass.copy(), *ended)
+
+    def set_payload(self, mass: float, com: ArrayLike = (0, 0, 0), *, transition: float = 0.5) -> None:
+        """Change what the arm carries, with no spike in the residual.
+
+        Args:
+            mass: The whole payload [kg].
+            com: Its centre in the flange's frame [m].
+            transition: For so many seconds the arm may carry the old payload, the new one or anything
+                between, and feels no touch as small as their difference. Call this just before the pick.
+        """
+        if not 0 <= transition < math.inf:
+            raise SettingError(f"the transition must be zero or more seconds, not {transition:g}.")
+        payload = {"mass": mass, "com": np.asarray(com).tolist()}
+        self._engine.change_model(self.robot.replace(payload=payload), transition)
+
+    def finish(self) -> Detection:
+        """End any open event or fault at the last sample, and return all since the start or the last call."""
+        self._engine.finish()
+        self._take()
+        result = Detection(tuple(self._events), tuple(self._faults))
+        self._events.clear()
+        self._faults.clear()
+        return result
+
+    def _take(self) -> tuple[tuple[Event, ...], tuple[Fault, ...]]:
+        self._engine.collect()
+        events, faults = self._describer.take()
+        self._events += events
+        self._faults += faults
+        return events, faults
+
+
+def _copy(name: str, values: ArrayLike | None, target: Floats) -> None:
+    try:
+        # The length is checked first, since one number would be spread over all joints.
+        if len(values) != len(target):  # type: ignore[arg-type]
+            raise ValueError
+        target[...] = values
+    except (TypeError, ValueError) as cause:
+        raise LogError(f"{name} must hold {len(target)} numbers, one for each joint, not {values!r}.") from cause

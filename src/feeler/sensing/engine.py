@@ -1,0 +1,146 @@
+"""The arrays behind the compiled path, and their setting-up for one arm."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal, get_args
+
+import numpy as np
+
+from feeler.arrays import Floats
+from feeler.compiled import BLOCK
+from feeler.errors import LogError, RobotError, SettingError
+from feeler.logs.log import Log
+from feeler.robot.dynamics import JOINT_BLOCK, Records, dynamics_terms, link_blocks, pack_links
+from feeler.robot.model import Robot
+from feeler.sensing import baseline, intake, judging, observers
+from feeler.sensing.defaults import default_thresholds, default_uncertainty
+from feeler.sensing.episodes import EPISODE
+from feeler.sensing.pipeline import EPISODE_ROOM, STATE, run
+from feeler.sensing.sample import CONTACT, SAMPLE
+
+Method = Literal["adaptive", "paper", "filter"]
+METHODS: tuple[Method, ...] = get_args(Method)
+
+SENSITIVITY_RANGE = (0.1, 10.0)
+
+_TRACED_ROWS = 16 * BLOCK
+
+
+class Engine:
+    """One run of the virtual sensor over one stream of rows."""
+
+    def __init__(self, robot: Robot, method: Method = "adaptive", sensitivity: float = 1.0, tare: float = 0.0):
+        _check_settings(method, sensitivity, tare)
+        if massless := robot.massless_links:
+            raise RobotError(
+                f"{robot.name} has no mass in {', '.join(massless)}, so its dynamics would be zero. "
+                "Add <inertial> tags, or identify the masses with `feeler calibrate`."
+            )
+        self.robot = robot
+        self.states = np.zeros(1, STATE)
+        self.state = state = self.states[0]
+        self.links, self.blocks = pack_links(robot), link_blocks(robot)
+        self.joints = np.zeros(robot.joint_count, JOINT_BLOCK)
+        self.samples = np.zeros(BLOCK, SAMPLE)
+        self.found = np.zeros(EPISODE_ROOM, EPISODE)
+        self.episodes: list[Records] = []
+        self._signals: tuple[bool, bool] | None = None
+        uncertainty = robot.uncertainty or default_uncertainty(robot)
+        intake.set_up(state, robot)
+        observers.set_up(state, robot, method)
+        baseline.set_up(state, uncertainty)
+        if method == "adaptive":
+            judging.set_up_adaptive(state, robot, uncertainty, sensitivity)
+        else:
+            stored = getattr(robot.thresholds, method, None)
+            judging.set_up_fixed(state, stored or default_thresholds(uncertainty), sensitivity)
+        state["tare_time"], state["seen_time"] = tare, np.nan
+
+    def expect(self, is_current: bool, has_velocity: bool) -> None:
+        """Say what the next rows hold.
+
+        Raises:
+            RobotError: They hold current, and the robot lacks torque constants or friction.
+        """
+        if (is_current, has_velocity) == self._signals:
+            return
+        factors = self.robot.torque_per_ampere() if is_current else 1.0
+        if is_current and self.robot.friction is None:
+            raise RobotError(
+                f"{self.robot.name} has no friction model, and in motor current friction would pass for a "
+                "touch. Run `feeler calibrate` on contact-free motion, and use the file that it writes."
+            )
+        self.state["torque_per_effort"][: self.robot.joint_count] = factors
+        self.state["is_current"], self.state["has_velocity"], self.state["history"] = is_current, has_velocity, 0
+        self._signals = is_current, has_velocity
+
+    def feed(self, log: Log) -> None:
+        """Process a log, or its next chunk."""
+        self._run(log, 0, len(log), self.samples)
+
+    def trace(self, log: Log) -> Iterator[Records]:
+        """Process a log, yielding the `SAMPLE` of every row in batches. Each batch overwrites the last."""
+        samples = np.zeros(_TRACED_ROWS, SAMPLE)
+        for first in range(0, len(log), _TRACED_ROWS):
+            last = min(first + _TRACED_ROWS, len(log))
+            self._run(log, first, last, samples)
+            yield samples[: last - first]
+
+    def _run(self, log: Log, first: int, last: int, samples: Records) -> None:
+        if log.q.shape[1] != self.robot.joint_count:
+            raise LogError(f"{log.name}: has {log.q.shape[1]} joints, but {self.robot.name} has {self.robot.joint_count}.")
+        self.expect(log.current is not None, log.dq is not None)
+        # Read-only and writable arrays would each be compiled for.
+        rows = [_read_only(values) for values in (log.t, log.q, log.q if log.dq is None else log.dq, log.effort)]
+        done = first
+        while done < last:
+            kept = samples[(done - first) % len(samples) :]
+            arrays = self.states, self.links, self.blocks, self.joints, kept, self.found
+            done += run(*arrays, *(values[done:last] for values in rows))
+            self.collect()
+
+    def collect(self) -> None:
+        """Move the episodes that have ended from the kernel's array to `episodes`."""
+        if count := int(self.state["episode_count"]):
+            self.episodes.append(self.found[:count].copy())
+            self.found[0] = self.found[count]
+            self.state["episode_count"] = 0
+
+    def finish(self) -> None:
+        """End the open episode at the last row."""
+        state = self.state
+        if state["is_open"]:
+            episode = self.found[state["episode_count"]]
+            if episode["fault"] or (episode["kind"] >= CONTACT and state["quiet_time"] == 0):
+                episode["end"] = state["row_time"]
+            state["episode_count"] += 1
+            state["is_open"] = False
+        self.collect()
+
+    def change_model(self, robot: Robot, transition: float) -> None:
+        """Go on with other inertias; for `transition` seconds, the weight of either passes as untouched."""
+        count = robot.joint_count
+        pose = self.state["angle"][:count]
+        before, after = (dynamics_terms(arm, pose, np.zeros(count)).gravity[0] for arm in (self.robot, robot))
+        unfinished = self.state["payload_doubt"][:count] * (self.state["payload_time"] > 0)
+        self.state["payload_doubt"][:count] = np.abs(after - before) + unfinished
+        self.state["slow_gravity"][:count] += after - before
+        self.state["payload_time"], self.state["is_primed"] = transition, False
+        self.robot = robot
+        self.links[:] = pack_links(robot)
+
+
+def _read_only(values: Floats) -> Floats:
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
+def _check_settings(method: str, sensitivity: float, tare: float) -> None:
+    least, most = SENSITIVITY_RANGE
+    if method not in METHODS:
+        raise SettingError(f"there is no method '{method}'. Choose from {', '.join(METHODS)}.")
+    if not least <= sensitivity <= most:
+        raise SettingError(f"the sensitivity must be from {least:g} to {most:g}, not {sensitivity:g}.")
+    if not 0 <= tare < math.inf:
+        raise SettingError(f"the tare must be zero or more seconds, not {tare:g}.")

@@ -1,0 +1,173 @@
+"""Whether a sample is touched, and whether the touch is a hit: by the default method, or by section 2.6."""
+
+import numpy as np
+
+from feeler.arrays import Floats
+from feeler.compiled import decay, inlined
+from feeler.robot.model import MAX_JOINTS, Robot
+from feeler.robot.tuning import FixedThresholds, Uncertainty
+from feeler.sensing import baseline
+from feeler.sensing.sample import COLLISION, CONTACT, DISTURBANCE, NORMAL, Record, integers, per_joint, reals
+
+FIELDS = (
+    [(name, "f8", (MAX_JOINTS, MAX_JOINTS)) for name in ("fast_precision", "smooth_precision")]
+    + per_joint("fast_scale smooth_scale")  # Each joint's threshold alone, in standard deviations.
+    + per_joint("fast_z smooth_z band_z hit_torque")
+    + per_joint("low_threshold band_threshold")
+    + reals("sensitivity contact_time over_time quiet_time since_hit since_peak ringing")
+    + reals("fast_peak smooth_peak peak_suddenness")
+    + integers("is_adaptive verdict")
+)
+
+_RELEASE_SCORE = 0.6
+_RELEASE_TIME = 0.1  # [s]; longer than a ringing arm takes to swing through zero.
+_LEFT_BEHIND = 0.15  # Share of a touch's peak under which it has let go.
+_RINGING_SHARE = 0.5
+_RINGING_TIME = 0.3  # [s]
+_HIT_FORCE = 3.0  # [N] in the band-pass residual, at full reach.
+_HIT_SUDDENNESS = 0.65  # Band-pass over low-pass; a ramp stays above it for 32 ms.
+_PULSE_SUDDENNESS = 0.45
+_PULSE_TIME = 0.15  # [s]
+_PULSE_FALL = 0.4
+
+
+def set_up_adaptive(state: Record, robot: Robot, uncertainty: Uncertainty, sensitivity: float) -> None:
+    """Write the default method's constants."""
+    count = robot.joint_count
+    state["is_adaptive"], state["sensitivity"], state["since_hit"] = True, sensitivity, np.inf
+    state["hit_torque"][:count] = _HIT_FORCE * robot.levers
+    for name, channel in (("fast", uncertainty.fast), ("smooth", uncertainty.smooth)):
+        precision = np.linalg.inv(channel.correlation) / channel.limit**2
+        state[f"{name}_precision"][:count, :count] = precision
+        state[f"{name}_scale"][:count] = np.diag(precision) ** -0.5
+
+
+def set_up_fixed(state: Record, thresholds: FixedThresholds, sensitivity: float) -> None:
+    """Write the constants of section 2.6."""
+    count = len(thresholds.low_pass)
+    state["low_threshold"][:count] = np.divide(thresholds.low_pass, sensitivity)
+    state["band_threshold"][:count] = thresholds.band_pass
+    state["contact_time"] = thresholds.contact_time
+
+
+@inlined
+def restart(state: Record) -> None:
+    """Forget any touch."""
+    state.verdict, state.over_time, state.quiet_time, state.since_hit = NORMAL, 0.0, 0.0, np.inf
+    state.fast_peak = state.smooth_peak = 0.0
+
+
+@inlined
+def judge_fixed(state: Record, sample: Record) -> int:
+    """Return the sample's state by the four rules of section 2.6."""
+    score, hit = 0.0, False
+    for j in range(state.joint_count):
+        score = max(score, abs(sample.low_pass[j]) / state.low_threshold[j])
+        hit |= abs(sample.band_pass[j]) >= state.band_threshold[j]
+        sample.lower[j], sample.upper[j] = -state.low_threshold[j], state.low_threshold[j]
+        sample.hit_level[j] = state.band_threshold[j]
+    sample.score = score
+    lasted = state.over_time
+    state.over_time = lasted + sample.step if score >= 1 else 0.0
+    if hit:
+        return COLLISION
+    if score >= 1:
+        return CONTACT if lasted >= state.contact_time - 1e-6 else DISTURBANCE
+    return NORMAL
+
+
+@inlined
+def _distance(precision: Floats, z: Floats, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        row = 0.5 * precision[i, i] * z[i]
+        for j in range(i):
+            row += precision[i, j] * z[j]
+        total += row * z[i]
+    return float(np.sqrt(2 * total))
+
+
+@inlined
+def judge_adaptive(state: Record, sample: Record) -> int:
+    """Return the sample's state by the default method, which holds a touch until it has died away."""
+    baseline.find_excess(state, sample)
+    reach = 1 / state.sensitivity
+    for j in range(state.lanes):
+        fast, smooth = state.fast_variance[j] ** 0.5, state.smooth_variance[j] ** 0.5
+        state.fast_z[j], state.smooth_z[j] = state.excess[j] / fast, state.excess_smooth[j] / smooth
+        centre, margin = sample.low_pass[j] - state.external[j], reach * state.smooth_scale[j] * smooth
+        sample.lower[j], sample.upper[j] = centre + state.floor[j] - margin, centre + state.ceiling[j] + margin
+        sample.hit_level[j] = max(state.hit_torque[j], state.fast_scale[j] * fast)
+    fast = _distance(state.fast_precision, state.fast_z, state.joint_count)
+    smooth = _distance(state.smooth_precision, state.smooth_z, state.joint_count)
+    score = max(fast, smooth) if baseline.is_ready(state) else 0.0
+    sample.score = score * state.sensitivity
+    state.ringing *= decay(sample.step / _RINGING_TIME) if state.ringing > 0.1 else 0.0
+    state.since_hit += sample.step
+    if state.verdict != NORMAL or max(score, sample.score) >= _RELEASE_SCORE:
+        _follow_shape(state, sample, fast, smooth)
+    else:
+        state.fast_peak = state.smooth_peak = 0.0
+    if state.verdict != NORMAL:
+        _release(state, sample, smooth)
+    elif sample.score >= 1 and score >= state.ringing:
+        state.verdict, state.quiet_time = CONTACT, 0.0
+    if state.verdict != NORMAL and state.since_hit < _PULSE_TIME:
+        state.verdict = COLLISION
+    baseline.follow_vibration(state, sample)
+    if state.verdict == NORMAL and (score < 1 or score < state.ringing):
+        baseline.follow_drift(state, sample)
+    if state.verdict == NORMAL and baseline.is_ready(state) and state.ringing < 1 and _spikes(state):
+        return DISTURBANCE
+    return int(state.verdict)
+
+
+@inlined
+def _spikes(state: Record) -> bool:
+    """Return whether a joint is over its threshold at this sample, confirmed or not."""
+    over = False
+    for j in range(state.joint_count):
+        over |= (state.spike[j] * state.sensitivity) ** 2 > state.fast_scale[j] ** 2 * state.fast_variance[j]
+    return over
+
+
+@inlined
+def _follow_shape(state: Record, sample: Record, fast: float, smooth: float) -> None:
+    """Note a hit: a torque that has mostly come just now, or a pulse that comes and goes at once.
+
+    The sensitivity plays no part here.
+    """
+    along = size = force = 0.0
+    for j in range(state.joint_count):
+        band, external = sample.band_pass[j], state.external[j]
+        # Only as much of the band-pass residual counts as friction cannot explain.
+        new = max(min(0.0, state.excess[j]), min(max(0.0, state.excess[j]), band))
+        state.band_z[j] = new / state.fast_variance[j] ** 0.5
+        weight = abs(state.excess[j] / external) / state.fast_variance[j] if external else 0.0
+        along += weight * band * external
+        size += weight * external * external
+        force += (new / state.hit_torque[j]) ** 2
+    suddenness = along / size if size > 0 else 0.0
+    band = _distance(state.fast_precision, state.band_z, state.joint_count)
+    # After a touch's peak comes its release, and the arm's swing back, which are no hit.
+    rising = fast >= state.fast_peak
+    if rising:
+        state.fast_peak, state.peak_suddenness, state.since_peak = fast, suddenness, 0.0
+    state.smooth_peak = max(state.smooth_peak, smooth)
+    state.since_peak += sample.step
+    if state.verdict != NORMAL:
+        state.ringing = max(state.ringing, _RINGING_SHARE * band)
+    strikes = rising and band >= 1 and force >= 1 and suddenness >= _HIT_SUDDENNESS
+    fallen = fast < _PULSE_FALL * state.fast_peak and smooth < 0.5 * state.smooth_peak
+    if strikes or (fallen and state.since_peak < _PULSE_TIME and state.peak_suddenness >= _PULSE_SUDDENNESS):
+        state.since_hit = 0.0
+
+
+@inlined
+def _release(state: Record, sample: Record, smooth: float) -> None:
+    """End the touch once the residual has stayed low, or at a level that drift explains."""
+    let_go = sample.score < _LEFT_BEHIND * state.smooth_peak * state.sensitivity and baseline.is_only_drift(state)
+    state.quiet_time = state.quiet_time + sample.step if let_go or sample.score < _RELEASE_SCORE else 0.0
+    if state.quiet_time >= _RELEASE_TIME:
+        baseline.absorb_excess(state)
+        restart(state)

@@ -1,0 +1,45 @@
+"""The record that carries one sample through the compiled stages, and the codes they share.
+
+Each stage keeps its constants and memory in fields of one state record, which the stage's module lists.
+Per-joint fields have a fixed width, so that loops over the joints vectorise.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from feeler.robot.model import MAX_JOINTS
+
+Record = Any
+Fields = list[tuple[Any, ...]]
+
+# What a sample is good for. From GAP on, each is a kind of fault.
+FRESH, PRIMING, HELD, GAP, NON_FINITE, BACKWARDS, FROZEN, JUMP, SERVOS_OFF = range(9)
+
+NORMAL, DISTURBANCE, CONTACT, COLLISION, FAULT = range(5)
+STATES = ("normal", "disturbance", "contact", "collision", "fault")
+
+
+def per_joint(names: str) -> Fields:
+    """Return one field with a number per joint for each word of `names`."""
+    return [(name, "f8", MAX_JOINTS) for name in names.split()]
+
+
+def reals(names: str) -> Fields:
+    """Return one floating-point field for each word of `names`."""
+    return [(name, "f8") for name in names.split()]
+
+
+def integers(names: str) -> Fields:
+    """Return one integer field for each word of `names`."""
+    return [(name, "i8") for name in names.split()]
+
+
+SAMPLE = np.dtype(
+    per_joint("q dq torque momentum gravity coriolis")  # The inputs, and the dynamics terms.
+    + per_joint("raw low_pass band_pass inertial")  # External torque over the last step; filtered ṗ.
+    + per_joint("lower upper hit_level")  # Where each joint alone would raise an alarm.
+    + per_joint("fast smooth doubt load_swing vibration")  # What calibration measures the noise from.
+    + reals("t step score")
+    + integers("status state")
+)
