@@ -45,7 +45,7 @@ def read_toml(path: Path, error: type[FeelerError]) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as cause:
         raise error(
             f"{path}: is not valid TOML: {cause}. Write decimals with a point, text in straight quotes, "
-            "and paths with forward slashes."
+            "paths with forward slashes, and only plain spaces and line ends."
         ) from cause
 
 

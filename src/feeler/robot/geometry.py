@@ -4,6 +4,8 @@ An inertia is held as its pseudo-inertia J = ∫ [x; 1][x; 1]ᵀ dm. Bodies add 
 T·J·Tᵀ, and a body is physically possible exactly when J is positive semi-definite.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -30,9 +32,13 @@ def rotation_about(axis: ArrayLike, angle: ArrayLike) -> Floats:
 
 def transform(xyz: ArrayLike = (0, 0, 0), rpy: Vector = (0, 0, 0)) -> Floats:
     """Return the transform of a URDF origin: a shift [m], and R = Rz(yaw)·Ry(pitch)·Rx(roll) [rad]."""
-    roll, pitch, yaw = (rotation_about(axis, angle) for axis, angle in zip(np.eye(3), rpy, strict=True))
+    (sr, sp, sy), (cr, cp, cy) = map(math.sin, rpy), map(math.cos, rpy)
     matrix = np.eye(4)
-    matrix[:3, :3] = yaw @ pitch @ roll
+    matrix[:3, :3] = (
+        (cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr),
+        (sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr),
+        (-sp, cp * sr, cp * cr),
+    )
     matrix[:3, 3] = xyz
     return matrix
 
