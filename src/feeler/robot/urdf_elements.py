@@ -130,7 +130,7 @@ def read_axis(joint: Element) -> Floats:
     axis = np.array(read_numbers(joint, joint.find("axis"), "xyz", "1 0 0", 3))
     if not axis.any():
         raise ValueError(f"joint '{joint.get('name')}' has a zero axis. Give its direction.")
-    return axis / math.hypot(*axis)
+    return np.asarray(axis / math.hypot(*axis))
 
 
 def read_limits(joint: Element) -> dict[str, float]:
