@@ -1,0 +1,156 @@
+"""`feeler excite`: write a motion to record for calibration."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from feeler.cli.options import AsJson, RobotSource
+from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.errors import SettingError
+
+if TYPE_CHECKING:
+    from feeler.calibration.excitation import Excitation
+    from feeler.robot.model import Robot
+
+_NOT_CHECKED = "the cell, people, cables, torque limits, and the move to the start pose"
+
+
+def excite(
+    robot: RobotSource,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")],
+    seconds: Annotated[float, Option(help="How long the motion lasts.")] = 60.0,
+    rate: Annotated[float, Option(help="Samples a second.")] = 125.0,
+    speed: Annotated[str, Option(metavar="X[,X...]", help="Fraction of each joint's speed limit.")] = "0.5",
+    acceleration: Annotated[str, Option(metavar="X[,X...]", help="Limit in rad/s² or m/s².")] = "2",
+    start: Annotated[str | None, Option(metavar="Q1,Q2,...", help="The first pose, in rad or m.")] = None,
+    reach: Annotated[
+        str | None, Option("--range", metavar="X[,X...]", help="How far from the start, in rad or m.")
+    ] = None,
+    floor: Annotated[float, Option(help="Height of the floor in the base frame, in m.")] = 0.0,
+    clearance: Annotated[float, Option(help="Distance to keep from the floor and itself, in m.")] = 0.05,
+    tool: Annotated[
+        str | None, Option(metavar="LENGTH,RADIUS", help="A capsule about the tool, from the flange, in m.")
+    ] = None,
+    seed: Annotated[int, Option(help="Another seed gives another motion.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Write a motion to record for calibration, clear of the floor and the arm. The cell is not checked."""
+    from feeler.calibration.excitation import plan_excitation
+    from feeler.calibration.excitation_limits import ExcitationSettings
+    from feeler.logs.write import table_writer
+    from feeler.robot.file import load_robot
+
+    check_outputs([output], [robot])
+    settings = ExcitationSettings(
+        seconds=seconds,
+        rate=rate,
+        speed=_numbers("speed", speed),
+        acceleration=_numbers("acceleration", acceleration),
+        start=None if start is None else _numbers("start", start),
+        range=None if reach is None else _numbers("range", reach),
+        floor=floor,
+        clearance=clearance,
+        tool=None if tool is None else _tool(tool),
+        seed=seed,
+    )
+    arm = load_robot(robot)
+    with table_writer(output) as append:
+        motion = plan_excitation(arm, settings)
+        columns = {"t": motion.t}
+        for prefix, values in (("q", motion.q), ("dq", motion.dq)):
+            columns |= {f"{prefix}{joint}": column for joint, column in enumerate(values.T, 1)}
+        append(columns)
+    _warn_of_guesses(arm, motion)
+    summary = _summary(arm, motion, output)
+    if as_json:
+        print_json(summary)
+    else:
+        _print_summary(summary)
+
+
+def _numbers(option: str, text: str) -> tuple[float, ...]:
+    try:
+        return tuple(float(word) for word in text.strip("[]() ").split(","))
+    except ValueError as cause:
+        raise SettingError(
+            f"--{option} is '{text}'. Give numbers with decimal points, apart by commas."
+        ) from cause
+
+
+def _tool(text: str) -> tuple[float, float]:
+    numbers = _numbers("tool", text)
+    if len(numbers) != 2 or not numbers[1] > 0:
+        raise SettingError(f"--tool is '{text}'. Give its length and radius in metres, such as 0.2,0.06.")
+    return numbers[0], numbers[1]
+
+
+def _warn_of_guesses(robot: "Robot", motion: "Excitation") -> None:
+    from feeler.calibration.excitation_limits import ASSUMED_SPEED
+
+    if motion.coverage.guessed:
+        warn(
+            f"no shape is known for {', '.join(motion.coverage.guessed)}, so the clearance rests on stand-in "
+            "capsules. Give collision primitives in the URDF, and the tool's size with --tool."
+        )
+    if motion.coverage.unchecked:
+        pairs = "; ".join(" and ".join(pair) for pair in motion.coverage.unchecked)
+        warn(f"not checked against each other, as their capsules overlap in most poses: {pairs}.")
+    if unlimited := [link.joint for link in robot.driven_links if None in (link.lower, link.upper)]:
+        warn(f"no position limits are known for {', '.join(unlimited)}. If there are any, give --range.")
+    if unhurried := [link.joint for link in robot.driven_links if link.max_speed is None]:
+        warn(
+            f"no speed limit is known for {', '.join(unhurried)}; {ASSUMED_SPEED['revolute']:g} rad/s or "
+            f"{ASSUMED_SPEED['prismatic']:g} m/s is assumed."
+        )
+
+
+def _summary(robot: "Robot", motion: "Excitation", output: Path) -> dict[str, Any]:
+    return {
+        "output": str(output),
+        "seconds": float(motion.t[-1]),
+        "samples": len(motion.t),
+        "joints": [
+            {
+                "name": name,
+                "start": float(q[0]),
+                "end": float(q[-1]),
+                "lowest": float(q.min()),
+                "highest": float(q.max()),
+                "peak_speed": float(abs(dq).max()),
+                "peak_acceleration": float(abs(ddq).max()),
+            }
+            for name, q, dq, ddq in zip(robot.joint_names, motion.q.T, motion.dq.T, motion.ddq.T, strict=True)
+        ],
+        "flange_speed": motion.flange_speed,
+        "floor_gap": motion.floor_gap if math.isfinite(motion.floor_gap) else None,
+        "self_gap": motion.self_gap if math.isfinite(motion.self_gap) else None,
+        "guessed_shapes": motion.coverage.guessed,
+        "reduced_gaps": [{"parts": [a, b], "gap": gap} for a, b, gap in motion.coverage.reduced],
+        "unchecked_pairs": motion.coverage.unchecked,
+        "parameters": motion.parameters,
+        "condition": motion.condition,
+    }
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    typer.echo(
+        f"Wrote {summary['output']}: {summary['seconds']:g} s, {summary['samples']} samples, in SI units.\n"
+    )
+    keys = list(summary["joints"][0])[1:]
+    print_table(
+        ["joint", *(key.replace("_", " ") for key in keys)],
+        ([joint["name"], *(f"{joint[key]:7.4f}" for key in keys)] for joint in summary["joints"]),
+    )
+    floor, own = (
+        "not checked" if summary[key] is None else f"{summary[key]:.3f} m"
+        for key in ("floor_gap", "self_gap")
+    )
+    typer.echo(f"\nPeak flange speed: {summary['flange_speed']:.2f} m/s")
+    typer.echo(f"Least gap to the floor: {floor}; to itself: {own}")
+    for pair in summary["reduced_gaps"]:
+        typer.echo(f"  {' and '.join(pair['parts'])} are built close, and keep {pair['gap']:.3f} m")
+    typer.echo(f"Condition number: {summary['condition']:.1f}, for {summary['parameters']} parameters")
+    typer.echo(f"Not checked: {_NOT_CHECKED}. Run it slowly first, with a hand on the stop.")
