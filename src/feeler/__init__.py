@@ -1,1 +1,56 @@
-"""A sense of touch for ordinary robot arms, from joint angles and motor currents."""
+"""A sense of touch for ordinary robot arms, from joint angles and motor currents.
+
+feeler is not a certified safety function. Its names load on first use, so importing it is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from feeler.calibration.calibrate import Calibration as Calibration
+    from feeler.calibration.calibrate import calibrate as calibrate
+    from feeler.detection.offline import detect as detect
+    from feeler.detection.results import Detection as Detection
+    from feeler.detection.results import Event as Event
+    from feeler.detection.results import Fault as Fault
+    from feeler.detection.sensor import Reading as Reading
+    from feeler.detection.sensor import Sensor as Sensor
+    from feeler.errors import FeelerError as FeelerError
+    from feeler.logs.log import Log as Log
+    from feeler.logs.read import read_chunks as read_chunks
+    from feeler.logs.read import read_log as read_log
+    from feeler.logs.write import write_log as write_log
+    from feeler.robot.file import load_robot as load_robot
+    from feeler.robot.file import save_robot as save_robot
+    from feeler.robot.model import Robot as Robot
+
+_HOMES = {
+    "Calibration": "calibration.calibrate",
+    "Detection": "detection.results",
+    "Event": "detection.results",
+    "Fault": "detection.results",
+    "FeelerError": "errors",
+    "Log": "logs.log",
+    "Reading": "detection.sensor",
+    "Robot": "robot.model",
+    "Sensor": "detection.sensor",
+    "calibrate": "calibration.calibrate",
+    "detect": "detection.offline",
+    "load_robot": "robot.file",
+    "read_chunks": "logs.read",
+    "read_log": "logs.read",
+    "save_robot": "robot.file",
+    "write_log": "logs.write",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'feeler' has no attribute '{name}'")
+    value = globals()[name] = getattr(import_module(f"feeler.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,6 +4,10 @@ import sys
 
 import typer
 
+from feeler.cli.calibrate import calibrate
+from feeler.cli.convert import convert
+from feeler.cli.detect import detect
+from feeler.cli.excite import excite
 from feeler.errors import FeelerError
 
 app = typer.Typer(
@@ -13,11 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@app.callback()
-def _root() -> None:
-    pass
+for command in (calibrate, detect, convert, excite):
+    app.command()(command)
 
 
 def main() -> None:

@@ -56,7 +56,9 @@ class Describer:
         if self._engine.state["is_adaptive"]:
             q, torque, variance = (episodes[key][:, :count] for key in ("q", "torque", "variance"))
             choices = self.chooser.choose(q, torque, variance)
-            signs = np.where(torque[np.arange(len(q)), [joint - 1 for joint, _ in choices]] < 0, -1, 1).tolist()
+            signs = np.where(
+                torque[np.arange(len(q)), [joint - 1 for joint, _ in choices]] < 0, -1, 1
+            ).tolist()
         else:
             # Eq. 14 names the last joint that feels the touch; the links beyond it are not ruled out.
             choices = [(joint, tuple(range(joint, count + 1))) for joint in episodes["joint"].tolist()]

@@ -1,9 +1,9 @@
 """Which link was touched, from the joint torques alone.
 
 A force F at a point of link k gives the torques Jᵀ·F. With F unknown and Gaussian, the measured torques are
-Gaussian with the covariance noise + σ²·JᵀJ. Averaging that likelihood over points of the link and sizes σ gives
-the evidence for the link. A link further out can imitate one further in only for special forces, and the
-evidence counts that against it.
+Gaussian with the covariance noise + σ²·JᵀJ. Averaging that likelihood over points of the link and sizes σ
+gives the evidence for the link. A link further out can imitate one further in only for special forces, and
+the evidence counts that against it.
 """
 
 import numpy as np
@@ -61,21 +61,30 @@ def _points_on(robot: Robot, place: int) -> Floats:
         half = 0.5 * (shape.length * np.eye(3)[2] + np.array(shape.size) * np.eye(3)[np.argmax(shape.size)])
         ends = np.array([-half, half]) @ shape.transform[:3, :3].T + shape.xyz
         segments.append((ends, max(shape.radius, 0.5 * sorted(shape.size)[1])))
-    children = [child.xyz for child, parent in zip(robot.links, robot.parents, strict=True) if parent == place]
+    children = [
+        child.xyz for child, parent in zip(robot.links, robot.parents, strict=True) if parent == place
+    ]
     if not segments:
         # Without shapes: from the joint to the next, through the centre of mass, as offset arms bend.
         far = children[0] if children else robot.flange.xyz
-        segments = [(np.array([(0, 0, 0), link.com]), 0.05 * reach), (np.array([link.com, far]), 0.05 * reach)]
+        segments = [
+            (np.array([(0, 0, 0), link.com]), 0.05 * reach),
+            (np.array([link.com, far]), 0.05 * reach),
+        ]
     if place == len(robot.links) - 1:
         flange = robot.flange.transform
-        segments.append((np.array([flange[:3, 3], flange[:3] @ (0, 0, _TOOL_SHARE * reach, 1)]), 0.04 * reach))
+        segments.append(
+            (np.array([flange[:3, 3], flange[:3] @ (0, 0, _TOOL_SHARE * reach, 1)]), 0.04 * reach)
+        )
     count = max(_POINTS // len(segments), 6)
     share = (np.arange(count) + 0.5) / count
     # A Fibonacci sphere, shuffled against the length so that both ends get every direction.
     height, angle = 2 * ((np.arange(count) * 0.414 + 0.3) % 1) - 1, np.arange(count) * 2.39996
     around = np.column_stack([np.cos(angle), np.sin(angle), 0 * angle]) * np.sqrt(1 - height**2)[:, None]
     around[:, 2] = height
-    return np.vstack([ends[0] + share[:, None] * (ends[1] - ends[0]) + radius * around for ends, radius in segments])
+    return np.vstack(
+        [ends[0] + share[:, None] * (ends[1] - ends[0]) + radius * around for ends, radius in segments]
+    )
 
 
 @kernel
@@ -90,8 +99,19 @@ def _log_evidence(jacobians: Floats, torques: Floats, points: Floats, out: Float
                 x = linear[0, j] + angular[1, j] * point[2] - angular[2, j] * point[1]
                 y = linear[1, j] + angular[2, j] * point[0] - angular[0, j] * point[2]
                 z = linear[2, j] + angular[0, j] * point[1] - angular[1, j] * point[0]
-                xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
-                bx, by, bz = bx + x * torques[event, j], by + y * torques[event, j], bz + z * torques[event, j]
+                xx, xy, xz, yy, yz, zz = (
+                    xx + x * x,
+                    xy + x * y,
+                    xz + x * z,
+                    yy + y * y,
+                    yz + y * z,
+                    zz + z * z,
+                )
+                bx, by, bz = (
+                    bx + x * torques[event, j],
+                    by + y * torques[event, j],
+                    bz + z * torques[event, j],
+                )
             for size in _FORCE_SIZES:
                 # The determinant lemma and Woodbury's identity leave a 3 × 3 system, solved as L·D·Lᵀ.
                 first = xx + size**-2

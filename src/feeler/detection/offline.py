@@ -84,7 +84,7 @@ def detect(
                 on_residuals(_residuals(samples, robot.joint_count))
     if engine.state["tared_time"] < tare:
         raise SettingError(
-            f"the tare of {tare:g} s takes up all {engine.state['tared_time']:.3g} s of usable log. Shorten it."
+            f"the tare of {tare:g} s outlasts the {engine.state['tared_time']:.3g} s of usable log. Shorten it."
         )
     engine.finish()
     return Detection(*Describer(engine).take(), findings=tuple(findings))
@@ -93,6 +93,9 @@ def detect(
 def _residuals(samples: Records, joint_count: int) -> Residuals:
     mask = np.where((samples["status"] == FRESH) & (samples["step"] > 0), 1.0, np.nan)
     per_joint = {
-        key: samples[key][:, :joint_count] * mask[:, None] for key in ("low_pass", "band_pass", "lower", "upper", "hit_level")
+        key: samples[key][:, :joint_count] * mask[:, None]
+        for key in ("low_pass", "band_pass", "lower", "upper", "hit_level")
     }
-    return Residuals(t=samples["t"].copy(), score=samples["score"] * mask, state_index=samples["state"].copy(), **per_joint)
+    return Residuals(
+        t=samples["t"].copy(), score=samples["score"] * mask, state_index=samples["state"].copy(), **per_joint
+    )

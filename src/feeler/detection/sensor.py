@@ -46,7 +46,9 @@ class Sensor:
     Its settings are those of `detect`. Making one compiles, or loads, all that its steps will run.
     """
 
-    def __init__(self, robot: Robot, *, method: Method = "adaptive", sensitivity: float = 1.0, tare: float = 0.0):
+    def __init__(
+        self, robot: Robot, *, method: Method = "adaptive", sensitivity: float = 1.0, tare: float = 0.0
+    ):
         self._engine = engine = Engine(robot, method, sensitivity, tare)
         self._describer = Describer(engine)
         self._events: list[Event] = []
@@ -60,9 +62,15 @@ class Sensor:
         arrays = engine.states, engine.links, engine.blocks, engine.joints, engine.samples, engine.found
         self._arguments = (*arrays, *inputs)
         # Views, because reading a record's field by name takes longer than the whole step.
-        self._state, self._score, self._ended = engine.samples["state"], engine.samples["score"], engine.states["episode_count"]
-        self._low_pass, self._band_pass = (engine.samples[key][0, :count] for key in ("low_pass", "band_pass"))
-        run(*arrays, *(values[:0] for values in inputs))
+        self._state, self._score, self._ended = (
+            engine.samples["state"],
+            engine.samples["score"],
+            engine.states["episode_count"],
+        )
+        self._low_pass, self._band_pass = (
+            engine.samples[key][0, :count] for key in ("low_pass", "band_pass")
+        )
+        run(*arrays, inputs[0][:0], inputs[1], inputs[2], inputs[3])
         self._describer.chooser.choose(*np.ones((3, 1, count)))
 
     @property
@@ -141,4 +149,6 @@ def _copy(name: str, values: ArrayLike | None, target: Floats) -> None:
             raise ValueError
         target[...] = values
     except (TypeError, ValueError) as cause:
-        raise LogError(f"{name} must hold {len(target)} numbers, one for each joint, not {values!r}.") from cause
+        raise LogError(
+            f"{name} must hold {len(target)} numbers, one for each joint, not {values!r}."
+        ) from cause

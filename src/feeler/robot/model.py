@@ -166,7 +166,9 @@ class Robot(Setup):
                 reach[parent] = max(reach[parent], reach[place] + math.hypot(*self.links[place].xyz))
         shortest = max(0.25 * max(reach), 0.05)
         driven = [(link, length) for link, length in zip(self.links, reach, strict=True) if not link.mimic]
-        return np.array([1.0 if link.type == "prismatic" else max(length, shortest) for link, length in driven])
+        return np.array(
+            [1.0 if link.type == "prismatic" else max(length, shortest) for link, length in driven]
+        )
 
     @property
     def massless_links(self) -> tuple[str, ...]:

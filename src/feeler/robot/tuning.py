@@ -99,6 +99,8 @@ class Uncertainty(Table):
 
     Attributes:
         stiction: The torque that each unloaded joint can hold at rest [N·m].
+        holding_error: The most that the pre-sliding model errs at a stop, as a share of the stiction.
+            From 2 up it is not relied on at all, as on most real arms.
         drift: The most offset that is put down to the model, not to a touch [N·m].
         top_speed: The fastest that each joint was seen to move [rad/s]; beyond it friction is a guess.
         fast: The low-pass residual.
@@ -106,6 +108,7 @@ class Uncertainty(Table):
     """
 
     stiction: Amounts
+    holding_error: NonNegativeFloat = 2.0
     drift: Positives
     top_speed: Amounts
     fast: Channel

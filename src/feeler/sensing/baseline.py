@@ -10,33 +10,37 @@ from feeler.compiled import decay, inlined
 from feeler.robot.friction import SLIDING_SPEED
 from feeler.robot.tuning import Uncertainty
 from feeler.sensing.clock import clock_doubt
-from feeler.sensing.sample import Record, per_joint, reals
-from feeler.robot.model import MAX_JOINTS
+from feeler.sensing.sample import Record, per_joint, reals, tables
 
 FIELDS = (
-    [("fast_weights", "f8", (4, MAX_JOINTS)), ("smooth_weights", "f8", (4, MAX_JOINTS))]
+    tables("fast_weights smooth_weights", 4)
     + per_joint("stiction drift top_speed payload_doubt")
     + per_joint("speed stuck")  # Filtered velocity; from 0, surely sliding, to 1, friction unknown.
+    + per_joint("forgotten")  # The share of the stiction by which pre-sliding may have lost track.
     + per_joint("bias factor bias_variance covariance factor_variance")
-    + per_joint("external external_smooth")  # The best estimate of the external torque.
+    + per_joint("old_bias older_bias old_factor older_factor")
+    + per_joint("centre external external_smooth")  # The drift, and the external torque without it.
     + per_joint("floor ceiling")  # The span of `external` that friction could explain.
     + per_joint("spike excess excess_smooth")  # What lies outside it: as is, confirmed, and filtered.
     + per_joint("fast_variance smooth_variance slow_gravity trend vibration")
-    + reals("watched_time watched_samples payload_time")
+    + reals("holding_error watched_time watched_samples payload_time memo_time")
 )
 
 _STICKING_SPEED = 0.012  # [rad/s]
 _BREAKAWAY_TRAVEL = 2e-3  # [rad]; a hunting joint slips less than this.
 _FASTEST_RELEASE = 40.0  # [1/s], slower than the low-pass observer forgets.
 _SPEED_GAIN = 200.0  # [1/s]
-_LOAD_MARGIN = 1.3  # Of stiction over sliding friction, in its load-dependent part.
+_QUICK_GAIN = 500.0  # [1/s]; takes encoder steps out of fast logs, and leaves slow logs alone.
+_HOLDING_TIME = 10.0  # [s]
+_LOAD_MARGIN = 1.1  # Of stiction over sliding friction, in its load-dependent part.
 _NOISE_TIME = 0.15  # [s] over which the smooth residual is correlated.
 _BIAS_TIME = 0.7  # [s] in which the offset is followed.
-_FACTOR_SPREAD = 0.12  # Standard deviation of the day's friction against the calibrated.
+_FACTOR_SPREAD = 0.06  # Standard deviation of the day's friction against the calibrated.
 _FACTOR_TIME = 300.0  # [s] over which it can change by as much.
 _LARGEST_FACTOR = 0.5
+_MEMO_TIME = 0.15  # [s]; between this and twice this is unlearnt when a touch is felt.
 _VIBRATION_TIME = 0.4  # [s]
-_LARGEST_STEP = 2.0  # Standard deviations by which the excess may grow in one sample.
+_LARGEST_STEP = 2.0  # Standard deviations by which the excess may grow in one sample at 100 Hz.
 
 
 def set_up(state: Record, uncertainty: Uncertainty) -> None:
@@ -47,7 +51,8 @@ def set_up(state: Record, uncertainty: Uncertainty) -> None:
     for key, channel in (("fast_weights", uncertainty.fast), ("smooth_weights", uncertainty.smooth)):
         state[key][0] = 1.0  # Spare lanes divide by it.
         state[key].T[:count] = channel.variance
-    state["bias_variance"] = (state["drift"] / 3) ** 2
+    state["bias_variance"] = (state["drift"] / 6) ** 2
+    state["holding_error"] = uncertainty.holding_error
     state["factor_variance"] = _FACTOR_SPREAD**2
 
 
@@ -56,14 +61,17 @@ def restart(state: Record, sample: Record) -> None:
     """Forget the recent past, but not what is known of the day's friction and the noise."""
     for j in range(state.joint_count):
         state.speed[j], state.stuck[j], state.slow_gravity[j] = sample.dq[j], 1.0, sample.gravity[j]
-        state.bias_variance[j] = max(state.bias_variance[j], (state.drift[j] / 4) ** 2)
+        state.bias_variance[j] = max(state.bias_variance[j], (state.drift[j] / 6) ** 2)
         state.external[j] = state.external_smooth[j] = state.trend[j] = 0.0
+        state.forgotten[j] = 2.0
         state.spike[j] = state.excess[j] = state.excess_smooth[j] = 0.0
 
 
 @inlined
 def _variance(weights: Record, j: int, speed: float, load_swing: float, vibration: float) -> float:
-    return float(weights[0, j] + weights[1, j] * speed + weights[2, j] * load_swing + weights[3, j] * vibration)
+    return float(
+        weights[0, j] + weights[1, j] * speed + weights[2, j] * load_swing + weights[3, j] * vibration
+    )
 
 
 @inlined
@@ -72,7 +80,9 @@ def find_excess(state: Record, sample: Record) -> None:
     step, smooth_share = sample.step, state.smooth_share
     speed_share = 1 - decay(_SPEED_GAIN * step)
     gravity_share = step / (step + _BIAS_TIME)
-    timing = clock_doubt(state)
+    timing, holding_error = clock_doubt(state), state.holding_error
+    largest_step = _LARGEST_STEP * max(1.0, 0.01 / step) ** 0.5
+    quick_share = 1 - decay(_QUICK_GAIN * step)
     changing = 1.0 if state.payload_time > 0 else 0.0
     state.payload_time = max(0.0, state.payload_time - step)
     for j in range(state.lanes):
@@ -88,24 +98,35 @@ def find_excess(state: Record, sample: Record) -> None:
         doubt = untried * (hold + 0.3 * abs(state.friction[j])) + changing * state.payload_doubt[j]
         doubt += timing * state.low_gain[j] * abs(sample.momentum[j])
         dry = state.dry[j] * (1 - state.factor[j])
-        state.floor[j] = stuck * min(0.0, dry - hold) - doubt
-        state.ceiling[j] = stuck * max(0.0, dry + hold) + doubt
+        # Pre-sliding tells where in its band a joint has stopped, less surely the longer it rests.
+        forgotten = state.forgotten[j] + stuck * step * (1 / _HOLDING_TIME)
+        forgotten = state.forgotten[j] = min(2.0, forgotten) if stuck > 0.05 else 0.0
+        error = (holding_error + forgotten) * hold
+        state.floor[j] = stuck * max(-error, min(0.0, dry - hold)) - doubt
+        state.ceiling[j] = stuck * min(error, max(0.0, dry + hold)) + doubt
         sample.doubt[j] = 0.5 * (state.ceiling[j] - state.floor[j])
     for j in range(state.lanes):
         friction, speed = state.friction[j], abs(state.speed[j])
-        external = state.external[j] = sample.low_pass[j] - state.bias[j] - state.factor[j] * friction
+        state.centre[j] = state.bias[j] + state.factor[j] * friction
+        external = state.external[j] + quick_share * (
+            sample.low_pass[j] - state.centre[j] - state.external[j]
+        )
+        state.external[j] = external
         state.external_smooth[j] += smooth_share * (external - state.external_smooth[j]) + 1e-100
-        untracked = state.bias_variance[j] + friction * (2 * state.covariance[j] + friction * state.factor_variance[j])
+        untracked = state.bias_variance[j] + friction * (
+            2 * state.covariance[j] + friction * state.factor_variance[j]
+        )
         state.slow_gravity[j] += gravity_share * (sample.gravity[j] - state.slow_gravity[j]) + 1e-100
-        load_swing = sample.load_swing[j] = state.inertial[j] ** 2 + (sample.gravity[j] - state.slow_gravity[j]) ** 2
+        load_swing = sample.load_swing[j] = (
+            state.inertial[j] ** 2 + (sample.gravity[j] - state.slow_gravity[j]) ** 2
+        )
         vibration = sample.vibration[j] = state.vibration[j]
         fast = _variance(state.fast_weights, j, speed, load_swing, vibration)
         smooth = _variance(state.smooth_weights, j, speed, load_swing, vibration)
         state.fast_variance[j], state.smooth_variance[j] = fast + untracked, smooth + untracked
         # A jerk of a flexible joint spikes for one sample; a touch is still there at the next.
         spike = external - max(state.floor[j], min(state.ceiling[j], external))
-        allowed = _LARGEST_STEP * fast**0.5
-        excess = max(min(0.0, state.spike[j]) - allowed, min(max(0.0, state.spike[j]) + allowed, spike))
+        excess = confine(spike, state.spike[j], largest_step * fast**0.5)
         state.spike[j], state.excess[j], sample.fast[j] = spike, excess, spike
         state.excess_smooth[j] += smooth_share * (excess - state.excess_smooth[j]) + 1e-100
         sample.smooth[j] = state.excess_smooth[j]
@@ -137,26 +158,44 @@ def is_ready(state: Record) -> bool:
 def follow_drift(state: Record, sample: Record) -> None:
     """Update each joint's offset and friction factor from an untouched sample."""
     step = sample.step
+    state.memo_time += step
+    if state.memo_time >= _MEMO_TIME:
+        state.memo_time = 0.0
+        for j in range(state.joint_count):
+            state.older_bias[j], state.older_factor[j] = state.old_bias[j], state.old_factor[j]
+            state.old_bias[j], state.old_factor[j] = state.bias[j], state.factor[j]
     per_step = _NOISE_TIME / step
     for j in range(state.lanes):
-        noise = _variance(state.smooth_weights, j, abs(state.speed[j]), sample.load_swing[j], state.vibration[j])
+        noise = _variance(
+            state.smooth_weights, j, abs(state.speed[j]), sample.load_swing[j], state.vibration[j]
+        )
         friction = state.friction[j]
-        # A joint that sticks says nothing of its offset, unless it is outside its band.
+        # A joint that sticks says nothing of its offset.
         trust = noise / (noise + sample.doubt[j] ** 2)
         trust *= trust
         bias_variance = state.bias_variance[j] + trust * noise * step * (_NOISE_TIME / _BIAS_TIME**2)
-        factor_variance = min(state.factor_variance[j] + step * (_FACTOR_SPREAD**2 / _FACTOR_TIME), _FACTOR_SPREAD**2)
+        factor_variance = min(
+            state.factor_variance[j] + step * (_FACTOR_SPREAD**2 / _FACTOR_TIME), _FACTOR_SPREAD**2
+        )
         of_bias = bias_variance + friction * state.covariance[j]
         of_factor = state.covariance[j] + friction * factor_variance
-        weight = 1 / (of_bias + friction * of_factor + noise * per_step)
-        bias = state.bias[j] + of_bias * weight * state.excess[j]
-        factor = state.factor[j] + trust * of_factor * weight * state.excess[j]
+        weight = trust / (of_bias + friction * of_factor + noise * per_step)
+        bias = state.bias[j] + of_bias * weight * state.external_smooth[j]
+        factor = state.factor[j] + of_factor * weight * state.external_smooth[j]
         state.bias[j] = max(-state.drift[j], min(state.drift[j], bias))
         state.factor[j] = max(-_LARGEST_FACTOR, min(_LARGEST_FACTOR, factor))
-        weight *= trust
         state.bias_variance[j] = bias_variance - of_bias * of_bias * weight
         state.covariance[j] -= of_bias * of_factor * weight
         state.factor_variance[j] = factor_variance - of_factor * of_factor * weight
+
+
+@inlined
+def unlearn_onset(state: Record) -> None:
+    """Take back what was learnt while a touch was rising to its threshold."""
+    for j in range(state.joint_count):
+        state.bias[j] = state.old_bias[j] = state.older_bias[j]
+        state.factor[j] = state.old_factor[j] = state.older_factor[j]
+    state.memo_time = 0.0
 
 
 @inlined
@@ -164,12 +203,26 @@ def is_only_drift(state: Record) -> bool:
     """Return whether the offsets could take up all of the excess without leaving their bounds."""
     within = True
     for j in range(state.joint_count):
-        within &= abs(state.bias[j] + state.excess_smooth[j]) < state.drift[j] + 2 * state.smooth_variance[j] ** 0.5
+        within &= (
+            abs(state.bias[j] + state.excess_smooth[j]) < state.drift[j] + 2 * state.smooth_variance[j] ** 0.5
+        )
     return within
 
 
 @inlined
 def absorb_excess(state: Record) -> None:
-    """Let the offsets take up quickly what a touch has left behind."""
+    """Take what a touch has left behind into the offsets: gears and sensors keep some of a load."""
     for j in range(state.joint_count):
-        state.bias_variance[j] += min(abs(state.excess_smooth[j]), state.drift[j]) ** 2 / 4
+        left = confine(state.excess[j], state.excess_smooth[j])
+        bias = max(-state.drift[j], min(state.drift[j], state.bias[j] + left))
+        state.external[j] -= bias - state.bias[j]
+        state.external_smooth[j] -= bias - state.bias[j]
+        state.excess_smooth[j] -= bias - state.bias[j]
+        state.bias[j] = state.old_bias[j] = state.older_bias[j] = bias
+        state.forgotten[j] = 2.0
+
+
+@inlined
+def confine(value: float, bound: float, slack: float = 0.0) -> float:
+    """Return `value`, held between zero and `bound`, give or take `slack`."""
+    return max(min(0.0, bound) - slack, min(max(0.0, bound) + slack, value))

@@ -29,7 +29,9 @@ _TRACED_ROWS = 16 * BLOCK
 class Engine:
     """One run of the virtual sensor over one stream of rows."""
 
-    def __init__(self, robot: Robot, method: Method = "adaptive", sensitivity: float = 1.0, tare: float = 0.0):
+    def __init__(
+        self, robot: Robot, method: Method = "adaptive", sensitivity: float = 1.0, tare: float = 0.0
+    ):
         _check_settings(method, sensitivity, tare)
         if massless := robot.massless_links:
             raise RobotError(
@@ -71,7 +73,11 @@ class Engine:
                 "touch. Run `feeler calibrate` on contact-free motion, and use the file that it writes."
             )
         self.state["torque_per_effort"][: self.robot.joint_count] = factors
-        self.state["is_current"], self.state["has_velocity"], self.state["history"] = is_current, has_velocity, 0
+        self.state["is_current"], self.state["has_velocity"], self.state["history"] = (
+            is_current,
+            has_velocity,
+            0,
+        )
         self._signals = is_current, has_velocity
 
     def feed(self, log: Log) -> None:
@@ -87,11 +93,13 @@ class Engine:
             yield samples[: last - first]
 
     def _run(self, log: Log, first: int, last: int, samples: Records) -> None:
-        if log.q.shape[1] != self.robot.joint_count:
-            raise LogError(f"{log.name}: has {log.q.shape[1]} joints, but {self.robot.name} has {self.robot.joint_count}.")
+        if log.q.shape[1] != (count := self.robot.joint_count):
+            raise LogError(f"{log.name}: has {log.q.shape[1]} joints, but {self.robot.name} has {count}.")
         self.expect(log.current is not None, log.dq is not None)
         # Read-only and writable arrays would each be compiled for.
-        rows = [_read_only(values) for values in (log.t, log.q, log.q if log.dq is None else log.dq, log.effort)]
+        rows = [
+            _read_only(values) for values in (log.t, log.q, log.q if log.dq is None else log.dq, log.effort)
+        ]
         done = first
         while done < last:
             kept = samples[(done - first) % len(samples) :]

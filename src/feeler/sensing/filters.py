@@ -10,11 +10,10 @@ import numpy as np
 
 from feeler.arrays import Floats
 from feeler.compiled import inlined
-from feeler.robot.model import MAX_JOINTS
 
 # The rows of a section's array: its design, its transition matrix and its memory.
 _A, _B, _DIRECT, _OF_RATE, _OF_LEVEL, _XX, _XV, _VX, _VV, _LEVEL, _RATE = range(11)
-SECTION_SHAPE = (11, MAX_JOINTS)
+SECTION_ROWS = 11
 
 
 class Design(NamedTuple):

@@ -7,15 +7,25 @@ from feeler.compiled import decay, inlined
 from feeler.robot.model import MAX_JOINTS, Robot
 from feeler.robot.tuning import FixedThresholds, Uncertainty
 from feeler.sensing import baseline
-from feeler.sensing.sample import COLLISION, CONTACT, DISTURBANCE, NORMAL, Record, integers, per_joint, reals
+from feeler.sensing.sample import (
+    COLLISION,
+    CONTACT,
+    DISTURBANCE,
+    NORMAL,
+    Record,
+    integers,
+    per_joint,
+    reals,
+    tables,
+)
 
 FIELDS = (
-    [(name, "f8", (MAX_JOINTS, MAX_JOINTS)) for name in ("fast_precision", "smooth_precision")]
+    tables("fast_precision smooth_precision", MAX_JOINTS)
     + per_joint("fast_scale smooth_scale")  # Each joint's threshold alone, in standard deviations.
     + per_joint("fast_z smooth_z band_z hit_torque")
     + per_joint("low_threshold band_threshold")
     + reals("sensitivity contact_time over_time quiet_time since_hit since_peak ringing")
-    + reals("fast_peak smooth_peak peak_suddenness")
+    + reals("fast_peak smooth_peak size_peak peak_suddenness")
     + integers("is_adaptive verdict")
 )
 
@@ -54,7 +64,7 @@ def set_up_fixed(state: Record, thresholds: FixedThresholds, sensitivity: float)
 def restart(state: Record) -> None:
     """Forget any touch."""
     state.verdict, state.over_time, state.quiet_time, state.since_hit = NORMAL, 0.0, 0.0, np.inf
-    state.fast_peak = state.smooth_peak = 0.0
+    state.fast_peak = state.smooth_peak = state.size_peak = 0.0
 
 
 @inlined
@@ -95,13 +105,16 @@ def judge_adaptive(state: Record, sample: Record) -> int:
     for j in range(state.lanes):
         fast, smooth = state.fast_variance[j] ** 0.5, state.smooth_variance[j] ** 0.5
         state.fast_z[j], state.smooth_z[j] = state.excess[j] / fast, state.excess_smooth[j] / smooth
-        centre, margin = sample.low_pass[j] - state.external[j], reach * state.smooth_scale[j] * smooth
-        sample.lower[j], sample.upper[j] = centre + state.floor[j] - margin, centre + state.ceiling[j] + margin
+        centre, margin = state.centre[j], reach * state.smooth_scale[j] * smooth
+        sample.lower[j], sample.upper[j] = (
+            centre + state.floor[j] - margin,
+            centre + state.ceiling[j] + margin,
+        )
         sample.hit_level[j] = max(state.hit_torque[j], state.fast_scale[j] * fast)
     fast = _distance(state.fast_precision, state.fast_z, state.joint_count)
     smooth = _distance(state.smooth_precision, state.smooth_z, state.joint_count)
     score = max(fast, smooth) if baseline.is_ready(state) else 0.0
-    sample.score = score * state.sensitivity
+    sample.score, sample.fast_score, sample.smooth_score = score * state.sensitivity, fast, smooth
     state.ringing *= decay(sample.step / _RINGING_TIME) if state.ringing > 0.1 else 0.0
     state.since_hit += sample.step
     if state.verdict != NORMAL or max(score, sample.score) >= _RELEASE_SCORE:
@@ -109,9 +122,10 @@ def judge_adaptive(state: Record, sample: Record) -> int:
     else:
         state.fast_peak = state.smooth_peak = 0.0
     if state.verdict != NORMAL:
-        _release(state, sample, smooth)
+        _release(state, sample)
     elif sample.score >= 1 and score >= state.ringing:
         state.verdict, state.quiet_time = CONTACT, 0.0
+        baseline.unlearn_onset(state)
     if state.verdict != NORMAL and state.since_hit < _PULSE_TIME:
         state.verdict = COLLISION
     baseline.follow_vibration(state, sample)
@@ -139,11 +153,13 @@ def _follow_shape(state: Record, sample: Record, fast: float, smooth: float) -> 
     """
     along = size = force = 0.0
     for j in range(state.joint_count):
-        band, external = sample.band_pass[j], state.external[j]
+        band, external = sample.band_pass[j], sample.low_pass[j] - state.centre[j]
         # Only as much of the band-pass residual counts as friction cannot explain.
-        new = max(min(0.0, state.excess[j]), min(max(0.0, state.excess[j]), band))
+        new = baseline.confine(band, state.excess[j])
         state.band_z[j] = new / state.fast_variance[j] ** 0.5
-        weight = abs(state.excess[j] / external) / state.fast_variance[j] if external else 0.0
+        weight = (
+            abs(state.excess[j] / state.external[j]) / state.fast_variance[j] if state.external[j] else 0.0
+        )
         along += weight * band * external
         size += weight * external * external
         force += (new / state.hit_torque[j]) ** 2
@@ -164,9 +180,13 @@ def _follow_shape(state: Record, sample: Record, fast: float, smooth: float) -> 
 
 
 @inlined
-def _release(state: Record, sample: Record, smooth: float) -> None:
+def _release(state: Record, sample: Record) -> None:
     """End the touch once the residual has stayed low, or at a level that drift explains."""
-    let_go = sample.score < _LEFT_BEHIND * state.smooth_peak * state.sensitivity and baseline.is_only_drift(state)
+    size = 0.0
+    for j in range(state.joint_count):
+        size += max(state.excess[j] ** 2, state.excess_smooth[j] ** 2)
+    state.size_peak = max(state.size_peak, size)
+    let_go = size < _LEFT_BEHIND**2 * state.size_peak and baseline.is_only_drift(state)
     state.quiet_time = state.quiet_time + sample.step if let_go or sample.score < _RELEASE_SCORE else 0.0
     if state.quiet_time >= _RELEASE_TIME:
         baseline.absorb_excess(state)

@@ -15,10 +15,10 @@ from feeler.robot.friction import (
 )
 from feeler.robot.model import Robot
 from feeler.sensing import filters
-from feeler.sensing.sample import Record, integers, per_joint, reals
+from feeler.sensing.sample import Record, integers, per_joint, reals, tables
 
 FIELDS = (
-    [("low_section", "f8", filters.SECTION_SHAPE), ("band_section", "f8", filters.SECTION_SHAPE)]
+    tables("low_section band_section", filters.SECTION_ROWS)
     + per_joint("coulomb stribeck per_stribeck_speed viscous sublinear load per_presliding offset")
     + per_joint("low_gain low_share startup_alpha startup_beta")
     + per_joint("deflection last_momentum last_drive last_speed inertial")
@@ -75,14 +75,23 @@ def _drive(sample: Record, j: int, friction: float) -> float:
 
 
 @inlined
-def restart(state: Record, sample: Record, resting_at: Floats) -> None:
-    """Forget the past, and put the residuals at `resting_at` (joints,). The arm may be in motion."""
+def restart(state: Record, sample: Record, bias: Floats, stiction: Floats) -> None:
+    """Forget the past. The arm may be in motion.
+
+    The filters start at `bias` (joints,), plus what a resting joint holds within its `stiction`: as a step
+    from zero, that would ring in the band-pass observer like a hit.
+    """
     for j in range(state.joint_count):
         state.deflection[j] = initial_deflection(sample.dq[j])
         state.dry[j], state.friction[j] = _friction(state, sample, j)
         state.inertial[j] = state.rest_time[j] = state.start_time[j] = 0.0
-        filters.settle(state.low_section, j, resting_at[j])
-        filters.settle(state.band_section, j, resting_at[j])
+        held = state.offset[j] - _drive(sample, j, state.friction[j]) - bias[j]
+        band = (
+            stiction[j] + state.load[j] * abs(sample.gravity[j]) if abs(sample.dq[j]) < SLIDING_SPEED else 0.0
+        )
+        level = bias[j] + max(-band, min(band, held))
+        filters.settle(state.low_section, j, level)
+        filters.settle(state.band_section, j, level)
 
 
 @inlined
@@ -111,7 +120,11 @@ def measure(state: Record, sample: Record) -> None:
         drive = _drive(sample, j, friction)
         inertial = (sample.momentum[j] - state.last_momentum[j]) * rate
         sample.raw[j] = inertial - 0.5 * (drive + state.last_drive[j]) + state.offset[j]
-        state.last_drive[j], state.last_momentum[j], state.last_speed[j] = drive, sample.momentum[j], sample.dq[j]
+        state.last_drive[j], state.last_momentum[j], state.last_speed[j] = (
+            drive,
+            sample.momentum[j],
+            sample.dq[j],
+        )
         state.dry[j] += state.low_share[j] * (dry - state.dry[j]) + 1e-100
         state.friction[j] += state.low_share[j] * (friction - state.friction[j]) + 1e-100
         state.inertial[j] += smooth_share * (inertial - state.inertial[j]) + 1e-100

@@ -57,7 +57,9 @@ def run(
 
     Args:
         states: One `STATE`.
-        links: With `blocks` and `joints`, the dynamics kernel's arrays.
+        links: The dynamics kernel's constants.
+        blocks: Its work array for the links.
+        joints: Its work array for the joints.
         samples: One `SAMPLE` for each row, to keep them all, or a multiple of `BLOCK` to reuse.
         found: Receives the episodes.
         t: (rows,) [s].
@@ -119,7 +121,7 @@ def _sense(state: Record, sample: Record, found: Records) -> None:
     # The row after a gap is sound in itself, and with a measured velocity is a place to start from.
     state.is_primed = status == FRESH or (state.has_velocity and status in (PRIMING, GAP, BACKWARDS))
     if state.is_primed and not state.has_started:
-        observers.restart(state, sample, state.bias)
+        observers.restart(state, sample, state.bias, state.stiction)
         baseline.restart(state, sample)
         judging.restart(state)
         state.has_started, state.calm_time = True, sample.t

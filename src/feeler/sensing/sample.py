@@ -25,6 +25,11 @@ def per_joint(names: str) -> Fields:
     return [(name, "f8", MAX_JOINTS) for name in names.split()]
 
 
+def tables(names: str, rows: int) -> Fields:
+    """Return one field with `rows` numbers per joint for each word of `names`."""
+    return [(name, "f8", (rows, MAX_JOINTS)) for name in names.split()]
+
+
 def reals(names: str) -> Fields:
     """Return one floating-point field for each word of `names`."""
     return [(name, "f8") for name in names.split()]
@@ -40,6 +45,6 @@ SAMPLE = np.dtype(
     + per_joint("raw low_pass band_pass inertial")  # External torque over the last step; filtered ṗ.
     + per_joint("lower upper hit_level")  # Where each joint alone would raise an alarm.
     + per_joint("fast smooth doubt load_swing vibration")  # What calibration measures the noise from.
-    + reals("t step score")
+    + reals("t step score fast_score smooth_score")
     + integers("status state")
 )

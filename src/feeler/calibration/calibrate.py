@@ -1,0 +1,158 @@
+"""`calibrate`: from contact-free logs to a robot that can feel."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from feeler.calibration.fixed_thresholds import measure_thresholds
+from feeler.calibration.motion import FOLDS, Motion, gather_motion
+from feeler.calibration.noise import measure_uncertainty
+from feeler.calibration.regression import Regression
+from feeler.calibration.setup import UNKNOWNS, Unknown, estimate_setup
+from feeler.calibration.sweeps import SweepCurve, fit_sweeps
+from feeler.calibration.verdict import (
+    JointVerdict,
+    ToolSensitivity,
+    Validation,
+    held_out_alarms,
+    judge_joints,
+    tool_sensitivity,
+    validate,
+)
+from feeler.errors import SettingError
+from feeler.logs.log import Finding, Log
+from feeler.robot.model import Robot
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A calibrated robot, and how well it does on held-out data.
+
+    Attributes:
+        robot: For `detect`, `Sensor` and `save_robot`.
+        joints: A verdict for each joint.
+        tool: The smallest force felt at the flange.
+        sweeps: The friction curves of joints that some logs swept at constant speeds.
+        findings: What was estimated, and what to look into.
+        log_names: Of the logs that `validation` runs through.
+        validation: The residuals that the verdicts rest on.
+    """
+
+    robot: Robot
+    joints: tuple[JointVerdict, ...]
+    tool: ToolSensitivity
+    sweeps: tuple[SweepCurve, ...]
+    findings: tuple[Finding, ...]
+    log_names: tuple[str, ...]
+    validation: Validation
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the object that `feeler calibrate --json` prints."""
+        return {
+            **{
+                key: [asdict(item) for item in getattr(self, key)] for key in ("joints", "sweeps", "findings")
+            },
+            "tool": asdict(self.tool),
+            **self.robot.model_dump(include={"gravity", "payload", "drives", "friction"}),
+        }
+
+
+def calibrate(
+    logs: Log | Sequence[Log],
+    robot: Robot,
+    *,
+    estimate: Collection[Unknown] = (),
+    loaded: Sequence[Log] = (),
+    payload_mass: float | None = None,
+    refit: bool = True,
+) -> Calibration:
+    """Identify an arm's inertias, rotors and friction, and set its thresholds from held-out data.
+
+    Args:
+        logs: Contact-free motion; rows in and around a `contact` mark are left out.
+        robot: The arm, with the payload that it carries in `logs`.
+        estimate: Any of "torque-constants", "gravity" and "payload", to be estimated first.
+        loaded: Logs in which the arm also carries `payload_mass` [kg]. They serve only to measure the
+            torque constants, which are then estimated whether `estimate` names them or not.
+        payload_mass: Known, as from a scale.
+        refit: If false, a calibrated robot keeps all but what `estimate` names.
+
+    Raises:
+        CalibrationError: The logs hold too little.
+        RobotError: They hold current, and torque constants are neither given nor to be estimated.
+        SettingError: The arguments contradict each other.
+    """
+    logs = [logs] if isinstance(logs, Log) else list(logs)
+    unknowns: list[Unknown] = sorted({*estimate, *(UNKNOWNS[:1] if loaded else ())})
+    _check_request(logs, robot, unknowns, bool(loaded), payload_mass, refit)
+    motion = gather_motion(logs, robot)
+    findings: list[Finding] = []
+    if loaded:
+        robot, findings = estimate_setup(
+            gather_motion([*logs, *loaded], robot), robot, unknowns, len(logs), payload_mass or 0
+        )
+    elif unknowns:
+        robot, findings = estimate_setup(motion, robot, unknowns)
+    sweeps = fit_sweeps(motion, robot)
+    folds = [robot] * FOLDS
+    if refit:
+        robot, folds = _fit(motion, robot, sweeps)
+        tuning = {
+            "uncertainty": measure_uncertainty(motion, robot, folds),
+            "thresholds": measure_thresholds(motion, folds),
+        }
+        robot, folds = robot.replace(**tuning), [fold.replace(**tuning) for fold in folds]
+    validation, names = validate(motion, folds), tuple(log.name for log in logs)
+    findings += held_out_alarms(validation, names)
+    verdicts, tool = judge_joints(validation, robot), tool_sensitivity(validation, robot)
+    return Calibration(robot, verdicts, tool, sweeps, tuple(findings), names, validation)
+
+
+def _check_request(
+    logs: list[Log],
+    robot: Robot,
+    unknowns: list[Unknown],
+    has_loaded: bool,
+    payload_mass: float | None,
+    refit: bool,
+) -> None:
+    if not logs:
+        raise SettingError("give at least one log to calibrate on.")
+    if strange := [name for name in unknowns if name not in UNKNOWNS]:
+        raise SettingError(f"'{strange[0]}' cannot be estimated. Choose from {', '.join(UNKNOWNS)}.")
+    if has_loaded != (payload_mass is not None) or not (payload_mass is None or 0 < payload_mass < np.inf):
+        raise SettingError(
+            "loaded logs and the mass in kg that they carry go together: give both, or neither."
+        )
+    if has_loaded and "payload" in unknowns:
+        raise SettingError(
+            "measure the torque constants with the loaded logs first, then estimate the payload."
+        )
+    if not refit and (robot.uncertainty is None or "torque-constants" in unknowns):
+        raise SettingError("only a calibrated robot whose torque constants stay can be kept without a refit.")
+
+
+def _fit(motion: Motion, robot: Robot, sweeps: tuple[SweepCurve, ...]) -> tuple[Robot, list[Robot]]:
+    """Return the robot fitted to all the motion, and one fitted without each fold."""
+    regression = Regression(robot, motion)
+    top_speeds = np.abs(motion.mean(motion.dq)).max(axis=0)
+    for sweep in sweeps:
+        # Where other logs go faster, the sweeps are only part of the data.
+        if len(sweep.speeds) > 1 and sweep.speeds[-1] > 0.7 * top_speeds[sweep.joint - 1]:
+            coulomb, stribeck, rate, viscous = sweep.coefficients
+            terms = {
+                "coulomb": coulomb,
+                "stribeck": stribeck,
+                "viscous": viscous,
+                "sublinear": 0,
+                "load": 0,
+                "offset": 0,
+            }
+            regression.fixed_terms |= {(sweep.joint - 1, term): value for term, value in terms.items()}
+            regression.stribeck_speed[sweep.joint - 1] = 1 / rate
+    for _ in range(2):
+        regression.refine(regression.fit())
+    window_folds = motion.fold[motion.centres]
+    return regression.fit(), [regression.fit(window_folds != fold) for fold in range(FOLDS)]

@@ -1,0 +1,125 @@
+"""The default method's `Uncertainty`, from the residual on data that the fit has not seen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.optimize import nnls
+
+from feeler.arrays import Floats
+from feeler.calibration.held_out import held_out, means_over, peaks_per_second
+from feeler.calibration.motion import Motion
+from feeler.robot.friction import SLIDING_SPEED
+from feeler.robot.model import Robot
+from feeler.robot.tuning import Channel, Uncertainty
+from feeler.sensing.defaults import LEAST_LIMIT, STICTION_MARGIN, default_uncertainty, force_unit
+
+_NO_ALARMS = 1e6  # As a limit, this keeps the drift tracking from ever freezing.
+_LEAST_NOISE = {"fast": 0.04, "smooth": 0.025}  # In `force_unit`s: real arms change more than that by day.
+_LEAST_OF_VIBRATION = {"fast": 0.6, "smooth": 0.05}
+_LEAST_OF_LOAD = 0.01**2
+_CORRELATION_KEPT = 0.8  # It changes with the pose, so it is trusted only in part.
+_LEAST_STOPS = 8
+_MOST_SAMPLES = 40_000
+
+
+def measure_uncertainty(motion: Motion, fitted: Robot, robots: Sequence[Robot]) -> Uncertainty:
+    """Return the uncertainty of `fitted`, from the `robots` that each left one fold out."""
+    assert fitted.friction is not None
+    unit = force_unit(fitted)
+    sliding = np.abs(fitted.friction.sliding(np.array(SLIDING_SPEED)))
+    start = default_uncertainty(fitted)
+    fields: dict[str, Any] = {
+        "stiction": (STICTION_MARGIN * sliding).tolist(),
+        "top_speed": np.quantile(np.abs(motion.dq), 0.995, axis=0).tolist(),
+        "drift": start.drift,
+        **{name: dict(getattr(start, name)) | {"limit": _NO_ALARMS} for name in ("fast", "smooth")},
+    }
+
+    def run(names: str) -> dict[str, Floats]:
+        return held_out(motion, [robot.replace(uncertainty=fields) for robot in robots], names)
+
+    fields["holding_error"] = _holding_error(run("low_pass dq"), np.array(fields["stiction"]))
+    # The noise sets how drift is followed, which changes the noise: twice round is enough.
+    for _ in range(2):
+        samples = run("fast smooth doubt dq load_swing vibration low_pass")
+        for name in ("fast", "smooth"):
+            fields[name] |= _fit_channel(name, samples, unit)
+        fields["drift"] = np.maximum(_largest_offset(samples), 0.5 * unit).tolist()
+    scores = run("fast_score smooth_score")
+    for name in ("fast", "smooth"):
+        limit = alarm_level(peaks_per_second(scores[f"{name}_score"] * _NO_ALARMS, scores["step"]))
+        fields[name] = Channel(**fields[name] | {"limit": max(LEAST_LIMIT, float(limit))})
+    return Uncertainty(**fields)
+
+
+def alarm_level(peaks: Floats) -> Floats:
+    """Return a level that untouched motion should not reach, from its peak in each second (seconds, ...).
+
+    It lies over the highest peak, unless that is so far out that it is likelier a touch nobody marked.
+    """
+    usual = np.quantile(peaks, 0.95, axis=0)
+    return np.asarray(np.clip(1.15 * peaks.max(axis=0), 1.5 * usual, 2.0 * usual))
+
+
+def _holding_error(samples: dict[str, Floats], stiction: Floats) -> float:
+    """Return a bound on the error of the pre-sliding model at a stop, as a share of the stiction.
+
+    It is 2, which is no trust, unless every joint stopped often and was foreseen well each time.
+    """
+    errors = []
+    for speed, residual, band in zip(np.abs(samples["dq"].T), samples["low_pass"].T, stiction, strict=True):
+        speed, residual = (means_over(values, samples["step"], 0.05) for values in (speed, residual))
+        resting = speed < 0.25 * SLIDING_SPEED
+        resting[: np.argmax(speed > SLIDING_SPEED)] = False  # Before it first moves, nothing is known.
+        if (np.diff(resting.astype(int)) > 0).sum() < _LEAST_STOPS:
+            return 2.0
+        errors.append(np.abs(residual[(speed < SLIDING_SPEED) & (np.cumsum(resting) > 0)]).max() / band)
+    return float(1.25 * max(errors)) if max(errors) < 0.35 else 2.0
+
+
+def _largest_offset(samples: dict[str, Floats]) -> Floats:
+    """Return twice the offset (joints,) that the model's errors reach for a while."""
+    known = samples["low_pass"] * (
+        samples["doubt"] < np.quantile(samples["doubt"], 0.5, axis=0) + samples["low_pass"].std(axis=0)
+    )
+    return np.asarray(2 * np.quantile(np.abs(means_over(known, samples["step"], 0.5)), 0.98, axis=0))
+
+
+def _fit_channel(name: str, samples: dict[str, Floats], unit: Floats) -> dict[str, Any]:
+    """Return a channel's variance weights and correlation."""
+    every = slice(None, None, -(-len(samples["step"]) // _MOST_SAMPLES))
+    values, doubt = samples[name][every], samples["doubt"][every]
+    features = np.stack(
+        [np.ones_like(values), *(np.abs(samples[key][every]) for key in ("dq", "load_swing", "vibration"))],
+        -1,
+    )
+    weights, whitened = [], np.zeros_like(values)
+    for joint in range(values.shape[1]):
+        least = np.array(
+            [(_LEAST_NOISE[name] * unit[joint]) ** 2, 0, _LEAST_OF_LOAD, _LEAST_OF_VIBRATION[name]]
+        )
+        # Inside the stiction band the excess is zero, which says nothing of the noise.
+        seen = doubt[:, joint] < 0.3 * samples["fast"][:, joint].std()
+        if seen.mean() < 0.02:
+            least[0] = max(least[0], (0.15 * samples["low_pass"][:, joint].std()) ** 2)
+            weights.append(least)
+            continue
+        weights.append(_fit_variance(features[seen, joint], values[seen, joint] ** 2, least))
+        whitened[seen, joint] = np.clip(
+            values[seen, joint] / np.sqrt(features[seen, joint] @ weights[-1]), -4, 4
+        )
+    products = whitened.T @ whitened + 1e-9 * np.eye(values.shape[1])
+    correlation = _CORRELATION_KEPT * products / np.sqrt(np.outer(np.diag(products), np.diag(products)))
+    np.fill_diagonal(correlation, 1.0)
+    return {"variance": np.array(weights).tolist(), "correlation": correlation.tolist()}
+
+
+def _fit_variance(features: Floats, squares: Floats, least: Floats) -> Floats:
+    """Return the weights, none under `least`, of the likeliest Gaussian variance; spikes are clipped."""
+    variance = np.full(len(squares), squares.mean() + least[0])
+    for _ in range(5):
+        target = np.minimum(squares, 16 * variance) - features @ least
+        weights = least + nnls(features / variance[:, None], target / variance)[0]
+        variance = features @ weights
+    return np.asarray(weights)

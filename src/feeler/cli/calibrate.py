@@ -1,0 +1,131 @@
+"""`feeler calibrate`: identify an arm and set its thresholds from contact-free motion."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from feeler.cli.options import AsJson, ColumnMapPath, ReportPath, RobotSource, Topic, WrenchTopic
+from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.errors import SettingError
+
+if TYPE_CHECKING:
+    from feeler.calibration.calibrate import Calibration
+    from feeler.logs.log import Log
+
+
+class _Unknown(StrEnum):
+    TORQUE_CONSTANTS = "torque-constants"
+    GRAVITY = "gravity"
+    PAYLOAD = "payload"
+
+
+def calibrate(
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs of contact-free motion.")],
+    robot: RobotSource,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="OUT.toml", help="The robot file to write.")
+    ],
+    estimate: Annotated[
+        list[_Unknown] | None, typer.Option(help="Also estimate this. May be given several times.")
+    ] = None,
+    loaded: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="LOG", help="A run with a known payload, to measure the torque constants."),
+    ] = None,
+    payload_mass: Annotated[
+        float | None, typer.Option(metavar="KG", help="What the loaded run carries.")
+    ] = None,
+    refit: Annotated[
+        bool, typer.Option(help="With --no-refit, a calibrated robot keeps all but what --estimate names.")
+    ] = True,
+    pushes: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="LOG", help="Sample pushes; with --hits, proposes the cut-offs."),
+    ] = None,
+    hits: Annotated[list[Path] | None, typer.Option(metavar="LOG", help="Sample hits.")] = None,
+    report: ReportPath = None,
+    as_json: AsJson = False,
+    columns: ColumnMapPath = None,
+    topic: Topic = None,
+    wrench_topic: WrenchTopic = None,
+) -> None:
+    """Identify inertias and friction, and set thresholds, from contact-free motion."""
+    from feeler.calibration import calibrate as calibration
+    from feeler.calibration.cutoffs import propose_cutoffs
+    from feeler.logs.read import read_log
+    from feeler.robot.file import load_robot, save_robot
+
+    if bool(pushes) != bool(hits):
+        raise SettingError("the cut-offs lie between pushes and hits: give both --pushes and --hits.")
+    if output.suffix.lower() != ".toml":
+        raise SettingError(f"{output}: a robot file's name ends in .toml.")
+    check_outputs([output, report], [*logs, *(loaded or ()), *(pushes or ()), *(hits or ()), robot, columns])
+    arm = load_robot(robot)
+
+    def read(paths: list[Path] | None) -> list["Log"]:
+        return [
+            read_log(path, arm, columns=columns, topic=topic, wrench_topic=wrench_topic)
+            for path in paths or ()
+        ]
+
+    free, with_load, pushed, hit = map(read, (logs, loaded, pushes, hits))
+    unknowns = [unknown.value for unknown in estimate or ()]
+    for log in (*free, *with_load, *pushed, *hit):
+        for finding in log.findings:
+            warn(finding.message, finding.severity)
+    result = calibration.calibrate(
+        free, arm, estimate=unknowns, loaded=with_load, payload_mass=payload_mass, refit=refit
+    )
+    for finding in result.findings:
+        warn(finding.message, finding.severity)
+    cutoffs = propose_cutoffs(pushed, hit, result.robot) if pushed else None
+    save_robot(result.robot, output)
+    proposal = cutoffs and {"band_low_hz": cutoffs.band_low_hz, "band_high_hz": cutoffs.band_high_hz}
+    if as_json:
+        print_json(result.to_dict() | {"cutoffs": proposal})
+        return
+    print_calibration(result)
+    if cutoffs:
+        typer.echo(
+            f"From {cutoffs.push_count} pushes and {cutoffs.hit_count} hits, the cut-offs could be "
+            f"band_low_hz = {cutoffs.band_low_hz} and band_high_hz = {cutoffs.band_high_hz}. "
+            "To use them, put them under [observer] and calibrate again."
+        )
+    typer.echo(f"Wrote {output}.")
+
+
+def print_calibration(result: "Calibration") -> None:
+    """Print the verdicts, and what to record next."""
+
+    def torque(value: float | None) -> str:
+        return "" if value is None else f"{value:.3g}"
+
+    print_table(
+        ("joint", "verdict", "misfit [N·m]", "threshold moving [N·m]", "at rest [N·m]", "speeds [rad/s]"),
+        (
+            (
+                f"{joint.joint} {joint.name}",
+                joint.rating,
+                *map(torque, (joint.misfit, joint.threshold_moving, joint.threshold_at_rest)),
+                "{:+.2f} to {:+.2f}".format(*joint.speeds),
+            )
+            for joint in result.joints
+        ),
+    )
+    typer.echo()
+    for joint in result.joints:
+        if joint.advice:
+            typer.echo(f"Joint {joint.joint}: {'; '.join(joint.advice)}.")
+    if any(joint.advice for joint in result.joints):
+        typer.echo("`feeler excite` writes a motion that covers every joint.")
+    for sweep in result.sweeps:
+        terms = "{:.4g} + {:.4g}·exp(−{:.4g}·|q̇|) + {:.4g}·|q̇|".format(*sweep.coefficients)
+        typer.echo(f"Joint {sweep.joint}: friction from sweeps at {len(sweep.speeds)} speeds is {terms} N·m.")
+    for state, force in asdict(result.tool).items():
+        if force:
+            typer.echo(
+                f"Smallest force felt at the tool, {state.replace('_', ' ')}: typically {force[0]:.0f} N."
+            )
