@@ -1,0 +1,41 @@
+"""`feeler convert`: any log that feeler reads, as plain CSV or Parquet."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from feeler.cli.options import ColumnMapPath, RobotSource, Topic, WrenchTopic
+from feeler.cli.output import check_outputs, warn
+
+
+def convert(
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="A table, a ROS bag or an MCAP file.")],
+    robot: RobotSource,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write: .csv or .parquet.")
+    ],
+    columns: ColumnMapPath = None,
+    topic: Topic = None,
+    wrench_topic: WrenchTopic = None,
+) -> None:
+    """Write a log in the plain columns and SI units, as CSV or Parquet."""
+    from feeler.logs.log import Log
+    from feeler.logs.read import read_chunks
+    from feeler.logs.write import write_log
+    from feeler.robot.file import load_robot
+
+    check_outputs([output], [log, robot, columns])
+    arm, samples = load_robot(robot), 0
+
+    def chunks() -> Iterator[Log]:
+        nonlocal samples
+        for chunk in read_chunks(log, arm, columns=columns, topic=topic, wrench_topic=wrench_topic):
+            samples += len(chunk)
+            for finding in chunk.findings:
+                warn(finding.message, finding.severity)
+            yield chunk
+
+    write_log(chunks(), output)
+    typer.echo(f"Wrote {samples} samples of {arm.joint_count} joints to {output}.")

@@ -1,0 +1,89 @@
+"""From any reader's frames of plain columns to `Log` chunks, with damaged values marked and reported."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from feeler.errors import LogError
+from feeler.logs.damage import Damage, listing
+from feeler.logs.layouts import JOINT_FIELDS, MAP_REMEDY, WRENCH_COLUMNS, plain_names
+from feeler.logs.log import Log
+from feeler.logs.order import in_time_order
+
+# No time in seconds and no signal in SI units is this large; such values are stray bytes.
+_LARGEST = 1e11
+
+
+def to_chunks(frames: Iterable[pl.DataFrame], joint_count: int, damage: Damage, rows: int) -> Iterator[Log]:
+    """Yield logs of 1 to `rows` samples from frames of `row` and plain columns. The last has the findings."""
+    last = None
+    for frame in in_time_order(_marked(frames, damage), damage):
+        for part in frame.iter_slices(rows):
+            if last is not None:
+                yield last
+            last = _as_log(part, joint_count, str(damage.path))
+    if last is None:
+        cut = "".join(f"\n  {finding.message}" for finding in damage.findings())
+        raise LogError(f"{damage.path}: has no samples. Check that the recording ran.{cut}")
+    yield replace(last, findings=damage.findings())
+
+
+def _marked(frames: Iterable[pl.DataFrame], damage: Damage) -> Iterator[pl.DataFrame]:
+    """Turn unusable values into NaN, and refuse a log in which a needed column has nothing else."""
+    unseen: list[str] | None = None
+    samples, earliest, latest = 0, np.inf, -np.inf
+    for frame in frames:
+        if "contact" in frame.columns:
+            frame = frame.with_columns(pl.col("contact").fill_null(0.0))
+        names = [name for name in frame.columns if name != "row"]
+        if unseen is None:
+            unseen = [name for name in names if name not in WRENCH_COLUMNS]
+        if damaged := [name for name in names if not _is_sound(frame[name])]:
+            frame = _mark(frame, damaged, damage)
+        unseen = [name for name in unseen if name in damaged and frame[name].is_nan().all()]
+        t = frame["t"].to_numpy()
+        samples += np.count_nonzero(t == t)
+        earliest, latest = np.fmin.reduce(t, initial=earliest), np.fmax.reduce(t, initial=latest)
+        yield frame
+    if unseen and "t" in unseen:
+        raise LogError(
+            f"{damage.path}: no row has a time in seconds. If it is in ms, µs or ns, {MAP_REMEDY}."
+        )
+    if unseen:
+        raise LogError(
+            f"{damage.path}: no row has a value for {listing(unseen)}. Record it, or leave it out."
+        )
+    if samples > 10 and earliest == latest:
+        raise LogError(
+            f"{damage.path}: every sample has the time {earliest:g} s. Export the time with all its digits, "
+            "or give a fixed `rate` in a column map."
+        )
+
+
+def _is_sound(column: pl.Series) -> bool:
+    return bool(np.abs(column.to_numpy()).max(initial=0.0) < _LARGEST)
+
+
+def _mark(frame: pl.DataFrame, names: list[str], damage: Damage) -> pl.DataFrame:
+    values = pl.col(names)
+    frame = frame.with_columns(pl.when(values.abs() < _LARGEST).then(values).otherwise(np.nan))
+    damage.add("damaged_value", frame.filter(pl.any_horizontal(values.is_nan()))["row"], names)
+    # A row with no time, such as a row of totals, is no sample.
+    return frame.with_columns(
+        pl.when(pl.col("t").is_not_nan()).then(pl.exclude("row")).otherwise(np.nan).name.keep()
+    )
+
+
+def _as_log(frame: pl.DataFrame, joint_count: int, name: str) -> Log:
+    groups = {key: plain_names(key, joint_count) for key in (*JOINT_FIELDS, "base_wrench")}
+    arrays = {
+        key: frame[list(names)].to_numpy(order="c", writable=True)
+        for key, names in groups.items()
+        if names[0] in frame.columns
+    }
+    if "contact" in frame.columns:
+        # A damaged mark counts as a touch, so that calibration leaves the sample out.
+        arrays["contact"] = frame["contact"].to_numpy() != 0
+    return Log(t=frame["t"].to_numpy(writable=True), name=name, findings=(), **arrays)

@@ -1,0 +1,101 @@
+"""The tally of what a reader found and mended, by row, in bounded memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from feeler.logs.log import Finding
+
+MAX_SPANS_LISTED = 10
+
+_KINDS: dict[str, tuple[Literal["warning", "note"], str]] = {
+    "title_rows": ("note", "passed over as a title or header."),
+    "cut_row": (
+        "warning",
+        "left out: the file ends here without a line break, and the row may be cut short. "
+        "If it is whole, add the line break.",
+    ),
+    "ragged_row": (
+        "warning",
+        "too few or too many cells, so no value is used. Mend or delete such rows.",
+    ),
+    "damaged_value": (
+        "warning",
+        "empty, infinite or not a number in {names}; read as missing. Check the recorder.",
+    ),
+    "corrupt_stamp": (
+        "warning",
+        "the time does not fit the samples on either side, so no value is used. Check the recorder.",
+    ),
+    "out_of_order": ("note", "out of order; sorted by time."),
+    "crossed_stamps": (
+        "note",
+        "the motion is in order but the stamps cross; the stamps were sorted and the samples left in place.",
+    ),
+    "partial_message": (
+        "warning",
+        "passed over for lack of {names}. Record a topic that has the whole arm in every message.",
+    ),
+    "several_publishers": (
+        "warning",
+        "from a second publisher of the same joints ({names}). Record the driver's own topic.",
+    ),
+    "unstamped": ("note", "no header stamp, so the time of recording is used."),
+    "stale_wrench": (
+        "warning",
+        "no recent wrench on {names}; read as missing. Check the sensor's rate and clock.",
+    ),
+}
+
+
+@dataclass
+class _Tally:
+    count: int = 0
+    spans: list[list[int]] = field(default_factory=list)
+    names: dict[str, None] = field(default_factory=dict)
+
+
+class Damage:
+    """Collects rows by kind of damage, and gives one `Finding` for each kind.
+
+    Attributes:
+        path: The log.
+        unit: What the numbers count: "row" (a text file's line) or "message".
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.unit = "row"
+        self._tallies: dict[str, _Tally] = {}
+
+    def add(self, kind: str, rows: Iterable[int], names: Iterable[str] = ()) -> None:
+        """Count `rows`, numbered from 1 and rising, and the columns or joints concerned."""
+        for row in rows:
+            tally = self._tallies.get(kind) or self._tallies.setdefault(kind, _Tally())
+            tally.count += 1
+            if tally.spans and tally.spans[-1][1] == row - 1:
+                tally.spans[-1][1] = row
+            elif len(tally.spans) < MAX_SPANS_LISTED:
+                tally.spans.append([row, row])
+        if kind in self._tallies and len(self._tallies[kind].names) < 50:
+            self._tallies[kind].names.update(dict.fromkeys(names))
+
+    def findings(self) -> tuple[Finding, ...]:
+        """Return what was counted so far, in a fixed order."""
+        return tuple(self._finding(kind) for kind in _KINDS if kind in self._tallies)
+
+    def _finding(self, kind: str) -> Finding:
+        tally, (severity, text) = self._tallies[kind], _KINDS[kind]
+        rows = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in tally.spans)
+        if unlisted := tally.count - sum(last - first + 1 for first, last in tally.spans):
+            rows += f" and {unlisted} more"
+        place = f"{self.path}: {self.unit}{'s' * (tally.count > 1)} {rows}"
+        return Finding(kind, f"{place}: {text.format(names=listing(tally.names))}", severity=severity)
+
+
+def listing(names: Iterable[str], limit: int = 12) -> str:
+    """Return names from a user's file as a short, printable list."""
+    every = list(names)
+    shown = ", ".join(repr(name[:80])[1:-1] for name in every[:limit])
+    return f"{shown} and {len(every) - limit} more" if len(every) > limit else shown or "none"

@@ -1,0 +1,133 @@
+"""Tables with known column names: the plain columns, UR's recorders and libfranka's log."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from feeler.errors import LogError
+from feeler.logs.damage import listing
+from feeler.robot.model import Robot
+
+MAX_COLUMNS = 4096
+WRENCH_COLUMNS = ("base_fx", "base_fy", "base_fz", "base_mx", "base_my", "base_mz")
+# For each field of `Log` with a value per joint, what its plain columns start with.
+JOINT_FIELDS = {"q": "q", "dq": "dq", "current": "i", "torque": "tau"}
+
+MAP_REMEDY = "describe the table in a column map (--columns MAP.toml)"
+
+
+class Column(NamedTuple):
+    """Where a table holds a plain column: its place from 0, and how many of its units make one SI unit."""
+
+    place: int
+    per_si: float = 1.0
+
+
+def plain_names(key: str, joint_count: int) -> tuple[str, ...]:
+    """Return the plain columns that hold the field `key` of a `Log`."""
+    if key in JOINT_FIELDS:
+        return tuple(f"{JOINT_FIELDS[key]}{joint + 1}" for joint in range(joint_count))
+    return WRENCH_COLUMNS if key == "base_wrench" else (key,)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    time: str
+    joints: dict[str, str]  # A field of `Log`, and its columns' name with {} for the joint's number.
+    first_joint: int = 0
+    ticks_per_second: float = 1.0
+    extras: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def found(self, key: str, names: Sequence[str]) -> list[str]:
+        pattern = re.compile(re.escape(self.joints[key]).replace(r"\{\}", r"\d+"), re.IGNORECASE)
+        return [name for name in names if pattern.fullmatch(name)]
+
+    def expected(self, key: str, joint_count: int) -> list[str]:
+        return [self.joints[key].format(self.first_joint + joint) for joint in range(joint_count)]
+
+    def fit(self, names: Sequence[str]) -> int:
+        joints = sum(len(self.found(key, names)) for key in self.joints)
+        return joints and joints + any(name.lower() == self.time for name in names)
+
+
+_LAYOUTS = (
+    _Layout(
+        "t",
+        {key: f"{start}{{}}" for key, start in JOINT_FIELDS.items()},
+        first_joint=1,
+        extras={"base_wrench": WRENCH_COLUMNS, "contact": ("contact",)},
+    ),
+    _Layout("timestamp", {"q": "actual_q_{}", "dq": "actual_qd_{}", "current": "actual_current_{}"}),
+    _Layout(
+        "time", {"q": "state.q[{}]", "dq": "state.dq[{}]", "torque": "state.tau_J[{}]"}, ticks_per_second=1e3
+    ),
+)
+
+
+def count_known(names: Sequence[str]) -> int:
+    """Return how many of `names` belong to the known layout that fits them best."""
+    return max(layout.fit(names) for layout in _LAYOUTS)
+
+
+def locate(path: Path, names: Sequence[str], wanted: Sequence[str], remedy: str) -> list[int]:
+    """Return the places of the `wanted` columns among `names`, in any letter case unless that is ambiguous."""
+    matches = [
+        [place for place, name in enumerate(names) if name == one]
+        if sum(other.lower() == one.lower() for other in set(wanted)) > 1
+        else [place for place, name in enumerate(names) if name.lower() == one.lower()]
+        for one in wanted
+    ]
+    if missing := [one for one, places in zip(wanted, matches, strict=True) if not places]:
+        raise LogError(
+            f"{path}: the header has no column {listing(missing)}; it has {listing(names, 24)}. {remedy}"
+        )
+    for one, places in zip(wanted, matches, strict=True):
+        if len(places) > 1:
+            raise LogError(
+                f"{path}: columns {places[0] + 1} and {places[1] + 1} are both named {one}. Rename one."
+            )
+    return [places[0] for places in matches]
+
+
+def known_columns(path: Path, names: Sequence[str], robot: Robot) -> dict[str, Column]:
+    """Return where a table with the header `names` holds each plain column.
+
+    Raises:
+        LogError: The header is in no known layout, lacks a column, or is for another number of joints.
+    """
+    layout, count = max(_LAYOUTS, key=lambda layout: layout.fit(names)), robot.joint_count
+    if not layout.fit(names):
+        raise LogError(
+            f"{path}: has no header in a known layout; it starts with {listing(names)}. Name the columns "
+            f"t, q1..q{count} and either tau1..tau{count} or i1..i{count}, or {MAP_REMEDY}."
+        )
+    wanted = {"t": layout.time}
+    present = [key for key in layout.joints if layout.found(key, names) or key == "q"]
+    for key in present:
+        found, expected = layout.found(key, names), layout.expected(key, count)
+        if found and {name.lower() for name in found} != {name.lower() for name in expected}:
+            missing = [name for name in expected if name.lower() not in map(str.lower, found)]
+            raise LogError(
+                f"{path}: the header has {len(found)} joints ({listing(found)}), but {robot.name} has {count} "
+                f"({expected[0]}..{expected[-1]}){f': no column {listing(missing)}' if missing else ''}. "
+                f"Check --robot, or {MAP_REMEDY}."
+            )
+        wanted.update(zip(plain_names(key, count), expected, strict=True))
+    efforts = {key: layout.expected(key, count) for key in ("torque", "current") if key in layout.joints}
+    spans = [f"{expected[0]}..{expected[-1]} ({key})" for key, expected in efforts.items()]
+    if not efforts.keys() & present:
+        raise LogError(
+            f"{path}: the header has no columns {' or '.join(spans)}. Record them, or {MAP_REMEDY}."
+        )
+    if {"torque", "current"} <= set(present):
+        raise LogError(f"{path}: the header has both {' and '.join(spans)}. Remove one, or {MAP_REMEDY}.")
+    for extra in layout.extras.values():
+        if any(name.lower() in extra for name in names):
+            wanted.update(zip(extra, extra, strict=True))
+    places = locate(path, names, list(wanted.values()), f"Add or rename it, or {MAP_REMEDY}.")
+    return {
+        plain: Column(place, layout.ticks_per_second if plain == "t" else 1.0)
+        for plain, place in zip(wanted, places, strict=True)
+    }

@@ -1,0 +1,53 @@
+"""Parquet tables, read in slices."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from feeler.errors import LogError
+from feeler.logs.layouts import MAX_COLUMNS, Column
+
+_BLOCK_ROWS = 1 << 17
+
+
+def read_names(path: Path) -> list[str]:
+    """Return the names of a Parquet file's columns."""
+    with _scanning(path) as table:
+        names = table.collect_schema().names()
+    if len(names) > MAX_COLUMNS:
+        raise LogError(f"{path}: has more than the limit of {MAX_COLUMNS} columns. Export fewer.")
+    return [name.strip() for name in names]
+
+
+def read_columns(path: Path, columns: Mapping[str, Column]) -> Iterator[pl.DataFrame]:
+    """Yield frames of `row` (counted from 1) and `columns`, in SI units."""
+    with _scanning(path) as table:
+        kinds = table.collect_schema().dtypes()
+        numbers = [_number(path, name, column, kinds[column.place]) for name, column in columns.items()]
+        for start in range(0, table.select(pl.len()).collect().item(), _BLOCK_ROWS):
+            frame = table.slice(start, _BLOCK_ROWS).select(numbers).collect()
+            yield frame.with_columns(row=np.arange(start + 1, start + 1 + frame.height))
+
+
+def _number(path: Path, name: str, column: Column, kind: pl.DataType) -> pl.Expr:
+    values = pl.nth(column.place).alias(name)
+    if name == "t" and isinstance(kind, pl.Datetime | pl.Duration):
+        return values.cast(pl.Int64) / {"ms": 1e3, "us": 1e6, "ns": 1e9}[kind.time_unit or "us"]
+    if not (kind.is_numeric() or kind in (pl.Boolean, pl.String, pl.Null)):
+        raise LogError(f"{path}: column {column.place + 1} holds {kind}. Store one number in each cell.")
+    numbers = pl.when(values.is_not_null()).then(values.cast(pl.Float64, strict=False).fill_null(np.nan))
+    return numbers / column.per_si
+
+
+@contextmanager
+def _scanning(path: Path) -> Iterator[pl.LazyFrame]:
+    try:
+        yield pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as cause:
+        reason = str(cause).partition("\n")[0][:200]
+        raise LogError(
+            f"{path}: is a cut or damaged Parquet file ({reason}). Copy or export it again."
+        ) from cause

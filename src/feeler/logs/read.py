@@ -1,0 +1,140 @@
+"""Reading a log in any format, which is told from its content."""
+
+import stat
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from feeler.errors import LogError, SettingError
+from feeler.logs import parquet
+from feeler.logs.chunks import to_chunks
+from feeler.logs.column_map import ColumnMap
+from feeler.logs.damage import Damage
+from feeler.logs.layouts import count_known, known_columns
+from feeler.logs.log import Log, join_chunks
+from feeler.logs.messages import Request
+from feeler.logs.ros_tables import count_ros_names, read_ros_table
+from feeler.logs.text_rows import read_numbers
+from feeler.logs.text_shape import Shape, find_header, find_numbers
+from feeler.robot.model import Robot
+
+_SIGNATURES = {b"PAR1": "parquet", b"#ROSBAG": "ros1", b"\x89MCAP": "mcap", b"SQLite format 3": "sqlite3"}
+
+
+def read_log(
+    path: str | PathLike[str],
+    robot: Robot,
+    *,
+    columns: str | PathLike[str] | None = None,
+    topic: str | None = None,
+    wrench_topic: str | None = None,
+) -> Log:
+    """Return a whole recording, in SI units and on its own clock.
+
+    Args:
+        path: A text table, a Parquet file, a ROS 1 bag, a ROS 2 bag or an MCAP file.
+        robot: The arm that was recorded.
+        columns: A TOML column map, for a table in no known layout or a ROS log with other joint names.
+        topic: The JointState topic, where several fit.
+        wrench_topic: The base sensor's WrenchStamped topic, where several fit.
+
+    Raises:
+        LogError: The log or the map is missing or unreadable, or does not fit the robot.
+    """
+    return join_chunks(read_chunks(path, robot, columns=columns, topic=topic, wrench_topic=wrench_topic))
+
+
+def read_chunks(
+    path: str | PathLike[str],
+    robot: Robot,
+    *,
+    columns: str | PathLike[str] | None = None,
+    topic: str | None = None,
+    wrench_topic: str | None = None,
+    chunk_rows: int = 65_536,
+) -> Iterator[Log]:
+    """Yield what `read_log` returns in chunks of 1 to `chunk_rows` samples, in bounded memory.
+
+    There is at least one chunk, and all have the same fields. The last has the whole file's findings.
+    `LogError` may come at any point of the iteration.
+    """
+    if chunk_rows < 1:
+        raise SettingError(f"chunk_rows is {chunk_rows}. Give 1 or more.")
+    column_map = None if columns is None else ColumnMap.load(Path(columns), robot)
+    joints = (column_map and column_map.joint_names) or robot.joint_names
+    request = Request(robot, joints, topic, wrench_topic, Damage(Path(path)))
+    frames = _frames(Path(path), column_map, request)
+    yield from to_chunks(frames, robot.joint_count, request.damage, chunk_rows)
+
+
+def _kind_of(path: Path) -> str:
+    try:
+        if path.is_dir():
+            if not (path / "metadata.yaml").is_file():
+                raise LogError(
+                    f"{path}: is a folder, but not a ROS 2 bag (no metadata.yaml). Name a file in it."
+                )
+            return "ros2"
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise LogError(f"{path}: is a pipe or a device. Save the log as a file first.")
+        with path.open("rb") as file:
+            start = file.read(16)
+    except OSError as cause:
+        raise LogError(f"{path}: cannot be read: {cause.strerror}. Check the path.") from cause
+    return next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), "text")
+
+
+def _frames(path: Path, column_map: ColumnMap | None, request: Request) -> Iterator[pl.DataFrame]:
+    kind = _kind_of(path)
+    table_map = column_map if column_map and column_map.joint_names is None else None
+    if kind not in ("text", "parquet"):
+        if table_map:
+            raise LogError(
+                f"{path}: is a ROS bag, which has no columns. Its map may hold only `joint_names`."
+            )
+        from feeler.logs.bags import read_bag
+
+        return read_bag(path, kind, request)
+    shape = _shape_of(path, table_map, request.damage) if kind == "text" else None
+    if shape and not table_map and count_ros_names(shape.names) > count_known(shape.names):
+        return read_ros_table(shape, request)
+    if request.topic or request.wrench_topic or column_map is not table_map:
+        raise LogError(
+            f"{path}: is not read as a ROS log. Leave out --topic, --wrench-topic and `joint_names`."
+        )
+    names = shape.names if shape else parquet.read_names(path)
+    columns = table_map.columns(path, names) if table_map else known_columns(path, names, request.robot)
+    if shape:
+        places = {name: column.place for name, column in columns.items()}
+        to_si = [pl.col(name) / column.per_si for name, column in columns.items() if column.per_si != 1]
+        frames: Iterator[pl.DataFrame] = (
+            frame.with_columns(to_si) for frame in read_numbers(shape, places, request.damage)
+        )
+    else:
+        frames = parquet.read_columns(path, columns)
+    rate = table_map.time.rate if table_map and table_map.time else None
+    return frames if rate is None else _clocked(frames, rate)
+
+
+def _shape_of(path: Path, table_map: ColumnMap | None, damage: Damage) -> Shape:
+    if table_map is None:
+        return find_header(path, lambda names: max(count_known(names), count_ros_names(names)))
+    if wanted := {name.lower() for name in table_map.named}:
+
+        def fit(names: Sequence[str]) -> int:
+            return len(wanted.intersection(map(str.lower, names)))
+
+        return find_header(path, fit)
+    shape = find_numbers(path)
+    damage.add("title_rows", range(1, shape.skipped + 1))
+    return shape
+
+
+def _clocked(frames: Iterator[pl.DataFrame], rate: float) -> Iterator[pl.DataFrame]:
+    start = 0
+    for frame in frames:
+        yield frame.with_columns(t=np.arange(start, start + frame.height) / rate)
+        start += frame.height

@@ -1,0 +1,141 @@
+"""ROS messages as tables: the output of `rostopic echo -p`, and PlotJuggler's export."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from feeler.errors import LogError
+from feeler.logs.damage import listing
+from feeler.logs.layouts import MAP_REMEDY, locate
+from feeler.logs.messages import JointMessage, Message, Request, WrenchMessage, to_frames
+from feeler.logs.text_rows import read_cells, read_numbers
+from feeler.logs.text_shape import NUMBER, Shape
+
+_ARRAYS = ("position", "velocity", "effort")
+_WRENCH = [f"wrench/{part}/{axis}" for part in ("force", "torque") for axis in "xyz"]
+_ROSTOPIC_START = ["%time", "field.header.seq", "field.header.stamp", "field.header.frame_id"]
+_ROS_NAME = re.compile(r"%time|field\..+|.+/(position|velocity|effort)(\.\d+|\[\d+\])?", re.IGNORECASE)
+_REMEDY = f"Export the whole JointState topic, or {MAP_REMEDY}."
+
+
+def count_ros_names(names: Sequence[str]) -> int:
+    """Return how many of `names` are those of a ROS table; 0 if it has no such table's time column."""
+    if not any(name.lower() in ("%time", "__time", "time") for name in names):
+        return 0
+    return sum(_ROS_NAME.fullmatch(name) is not None for name in names)
+
+
+def read_ros_table(shape: Shape, request: Request) -> Iterator[pl.DataFrame]:
+    """Yield frames of `row` and plain columns."""
+    if "%time" not in map(str.lower, shape.names):
+        return _read_plotjuggler(shape, request)
+    if request.topic or request.wrench_topic:
+        raise LogError(f"{shape.path}: is one topic from rostopic. Leave out --topic and --wrench-topic.")
+    return to_frames(_rostopic_messages(shape, request), request)
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def _rostopic_messages(shape: Shape, request: Request) -> Iterator[JointMessage]:
+    """The header describes only the first message, so each row is taken apart by its own joint names."""
+    header = [name.lower() for name in shape.names]
+    if header[:5] != [*_ROSTOPIC_START, "field.name0"]:
+        raise LogError(
+            f"{shape.path}: is not a JointState: its columns are {listing(shape.names)}. {_REMEDY}"
+        )
+    declared = [key for key in _ARRAYS if f"field.{key}0" in header]
+    first = None
+    for frame in read_cells(shape, request.damage):
+        for row, cells in frame.iter_rows():
+            while cells and not cells[-1]:
+                cells.pop()
+            count = next((n for n, cell in enumerate(cells[4:]) if NUMBER.fullmatch(cell)), len(cells) - 4)
+            names, values = tuple(cells[4 : 4 + count]), [_number(cell) for cell in cells[4 + count :]]
+            first = first or set(names)
+            if count <= 0 or len(values) % count or len(values) > 3 * count:
+                request.damage.add("ragged_row", [row])
+                continue
+            # Two arrays from another publisher could be any two; they are not guessed at.
+            keys: Sequence[str] = _ARRAYS if len(values) == 3 * count else ()
+            if len(values) == len(declared) * count and set(names) == first:
+                keys = declared
+            arrays = {key: values[place * count : (place + 1) * count] for place, key in enumerate(keys)}
+            position, velocity, effort = (arrays.get(key, ()) for key in _ARRAYS)
+            received, stamp = _number(cells[0]) / 1e9, _number(cells[2]) / 1e9
+            yield JointMessage(row, received, stamp, names, position, velocity, effort)
+
+
+def _read_plotjuggler(shape: Shape, request: Request) -> Iterator[pl.DataFrame]:
+    present = {name.lower() for name in shape.names}
+    ends = [f"/{joint}/position".lower() for joint in request.joints]
+    topics = [name[: -len(ends[0])] for name in shape.names if name.lower().endswith(ends[0])]
+    whole = [topic for topic in topics if all(topic.lower() + end in present for end in ends)]
+    if not whole:
+        joints = [name.split("/")[-2] for name in shape.names if name.lower().endswith("/position")]
+        if not joints:
+            raise LogError(
+                f"{shape.path}: its columns do not name the joints. To give their order, {MAP_REMEDY}."
+            )
+        raise request.missing_joints_error(dict.fromkeys(joints))
+    with_effort = [topic for topic in whole if f"{topic}/{request.joints[0]}/effort".lower() in present]
+    topic = request.choose_topic(whole, with_effort or whole[:1])
+    end = f"/{_WRENCH[0]}"
+    wrench_topic = request.choose_wrench_topic(
+        [n[: -len(end)] for n in shape.names if n.lower().endswith(end)]
+    )
+
+    def stamp_of(source: str) -> list[str]:
+        forms = ([""], ["/sec", "/nanosec"], ["/sec", "/nsec"])
+        named = ([f"{source}/header/stamp{part}" for part in form] for form in forms)
+        return next((names for names in named if all(name.lower() in present for name in names)), [])
+
+    groups = {key: [f"{topic}/{joint}/{key}" for joint in request.joints] for key in _ARRAYS}
+    if groups["velocity"][0].lower() not in present:
+        groups["velocity"] = []
+    groups["time"] = ["__time" if "__time" in present else "time"]
+    groups["wrench"] = [] if wrench_topic is None else [f"{wrench_topic}/{part}" for part in _WRENCH]
+    stamps = {
+        "stamp": stamp_of(topic),
+        "wrench_stamp": [] if wrench_topic is None else stamp_of(wrench_topic),
+    }
+    # Header stamps and the first column may be different clocks, so both topics use the same one.
+    both_stamped = stamps["stamp"] and (wrench_topic is None or stamps["wrench_stamp"])
+    groups |= stamps if both_stamped else dict.fromkeys(stamps, [])
+    return to_frames(_plotjuggler_messages(shape, groups, request), request, wrench_topic)
+
+
+def _plotjuggler_messages(shape: Shape, groups: dict[str, list[str]], request: Request) -> Iterator[Message]:
+    """A row holds every series at one instant, with empty cells for those that have no sample then."""
+    wanted = list(dict.fromkeys(name for names in groups.values() for name in names))
+    places = dict(zip(wanted, locate(shape.path, shape.names, wanted, _REMEDY), strict=True))
+    for frame in read_numbers(shape, places, request.damage):
+        values = {key: [frame[name].to_numpy() for name in names] for key, names in groups.items()}
+        has = {
+            key: frame.select(
+                pl.any_horizontal(pl.col(name).is_not_null() for name in groups[key])
+            ).to_series()
+            if groups[key]
+            else [False] * frame.height
+            for key in ("position", "wrench", "effort")
+        }
+        for place, (row, joints, wrench, effort) in enumerate(zip(frame["row"], *has.values(), strict=True)):
+            cells = {key: [float(column[place]) for column in columns] for key, columns in values.items()}
+            received = cells["time"][0]
+            if wrench:
+                yield WrenchMessage(received, _seconds(cells["wrench_stamp"], received), cells["wrench"])
+            if joints:
+                stamp, efforts = _seconds(cells["stamp"], received), cells["effort"] if effort else ()
+                yield JointMessage(
+                    row, received, stamp, request.joints, cells["position"], cells["velocity"], efforts
+                )
+
+
+def _seconds(stamp: Sequence[float], otherwise: float) -> float:
+    return stamp[0] + sum(stamp[1:]) / 1e9 if stamp else otherwise

@@ -1,0 +1,143 @@
+"""The shape of a text table, from its first lines: the separator, the header and where the data start."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from feeler.errors import LogError
+from feeler.logs.layouts import MAX_COLUMNS
+
+MAX_LINE = 250_000
+MAX_TITLE_ROWS = 100
+
+# In order of precedence: a comma may be a decimal mark, and a space may be padding.
+_SEPARATORS = (";", "\t", ",", "|", " ")
+NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a text table is laid out.
+
+    Attributes:
+        separator: One character; a space stands for any run of spaces and tabs.
+        names: One for each column; the first row's cells if there is no header.
+        skipped: The number of lines before the data.
+    """
+
+    path: Path
+    separator: str
+    names: tuple[str, ...]
+    skipped: int
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Open a table. A byte that is not UTF-8 spoils only its own cell, which is then reported by row."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            yield file
+    except OSError as cause:
+        raise LogError(f"{path}: cannot be read: {cause.strerror}. Check the path.") from cause
+
+
+def long_line_error(path: Path, row: int) -> LogError:
+    """Return the refusal of a line that is past the limit."""
+    return LogError(f"{path}: row {row} is longer than the limit of {MAX_LINE} characters. Is it a log?")
+
+
+def split(line: str, separator: str) -> list[str]:
+    """Return the cells of one line, without quotes, padding or empty cells at its end."""
+    if separator == " ":
+        line = line.replace("\t", " ").strip()
+    try:
+        cells = [
+            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
+    except csv.Error:
+        return []
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def find_header(path: Path, fit: Callable[[Sequence[str]], int]) -> Shape:
+    """Return the shape of a table whose header is the line to which `fit` gives the highest count.
+
+    If no line fits at all, the names are those of the first widest line, for the caller's message.
+    """
+    lines = _head(path)
+    shapes = []
+    for row, line in enumerate(lines, 1):
+        for separator in _SEPARATORS:
+            if separator in line:
+                # NumPy's savetxt writes the header as a comment.
+                names = split(line.lstrip("# "), separator)
+                if len(names) > MAX_COLUMNS:
+                    raise _too_wide(path, row)
+                shapes.append(Shape(path, separator, tuple(names), row))
+    shapes.append(Shape(path, ",", (lines[0].strip(),), 1))
+    best = max(shapes, key=lambda shape: fit(shape.names))
+    if fit(best.names):
+        return best
+    _refuse_binary(path, lines)
+    return max(shapes, key=lambda shape: len(shape.names))
+
+
+def find_numbers(path: Path) -> Shape:
+    """Return the shape of a table whose columns go by number: the data start at the first row of numbers."""
+    lines = ["" if line.lstrip().startswith("#") else line for line in _head(path)]
+    tables = {separator: [split(line, separator) for line in lines] for separator in _SEPARATORS}
+    separator = max(tables, key=lambda separator: sum(map(_count_numbers, tables[separator])))
+    widths: Counter[int] = Counter()
+    for cells in tables[separator]:
+        widths[len(cells)] += _count_numbers(cells)
+    width = max(widths, key=widths.__getitem__)
+    for skipped, cells in enumerate(tables[separator]):
+        # A data frame with no column names is saved with the header 0, 1, 2...
+        counts_columns = [cell for cell in cells if cell] == list(
+            map(str, range(width - (cells[:1] == [""])))
+        )
+        if len(cells) == width and _count_numbers(cells) > 1 and not counts_columns:
+            if width > MAX_COLUMNS:
+                raise _too_wide(path, skipped + 1)
+            return Shape(path, separator, tuple(cells), skipped)
+    _refuse_binary(path, lines)
+    raise LogError(
+        f"{path}: has no row of numbers in its first {MAX_TITLE_ROWS} lines. Is it the right file?"
+    )
+
+
+def _head(path: Path) -> list[str]:
+    lines: list[str] = []
+    with open_text(path) as file:
+        while len(lines) <= MAX_TITLE_ROWS and (line := file.readline(MAX_LINE + 1)):
+            lines.append(line.removesuffix("\n"))
+            if len(lines[-1]) > MAX_LINE:
+                raise long_line_error(path, len(lines))
+    if not any(line.strip() for line in lines):
+        raise LogError(
+            f"{path}: is empty, or starts with over {MAX_TITLE_ROWS} blank lines. Check the recorder."
+        )
+    return lines
+
+
+def _count_numbers(cells: Sequence[str]) -> int:
+    return sum(NUMBER.fullmatch(cell) is not None for cell in cells[: MAX_COLUMNS + 1])
+
+
+def _too_wide(path: Path, row: int) -> LogError:
+    return LogError(f"{path}: row {row} has more than the limit of {MAX_COLUMNS} columns. Export fewer.")
+
+
+def _refuse_binary(path: Path, lines: Sequence[str]) -> None:
+    if any("\0" in line or "\ufffd" in line for line in lines):
+        raise LogError(
+            f"{path}: is not UTF-8 text, Parquet or a ROS bag. Unpack it if it is compressed; "
+            "save a spreadsheet or a UTF-16 table as CSV in UTF-8."
+        )

@@ -1,0 +1,92 @@
+"""Writing logs and other tables as CSV or Parquet, in bounded memory, whole or not at all."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+from feeler.errors import OutputError
+from feeler.files import replacing
+from feeler.logs.layouts import JOINT_FIELDS, plain_names
+from feeler.logs.log import Log
+
+# A spreadsheet takes a cell that starts with one of these for a formula.
+_FORMULA_STARTS = "=+-@\t\r"
+
+
+def write_log(log: Log | Iterable[Log], path: str | PathLike[str]) -> None:
+    """Write a log, or its chunks, in the plain columns: as CSV or Parquet, by the suffix of `path`.
+
+    Raises:
+        OutputError: The suffix is another, or the file cannot be written.
+    """
+    with table_writer(path) as append:
+        for chunk in [log] if isinstance(log, Log) else log:
+            columns: dict[str, NDArray[Any]] = {}
+            for key in ("t", *JOINT_FIELDS, "base_wrench", "contact"):
+                if (values := getattr(chunk, key)) is not None:
+                    names = plain_names(key, chunk.q.shape[1])
+                    columns.update(zip(names, values.reshape(-1, len(names)).T, strict=True))
+            append(columns)
+
+
+@contextmanager
+def table_writer(path: str | PathLike[str]) -> Iterator[Callable[[Mapping[str, NDArray[Any]]], None]]:
+    """Yield a function that appends rows, given as one (rows,) array for each column.
+
+    The file is CSV or Parquet, by its suffix, and appears only if the block completes. Flags become 0 and 1.
+
+    Raises:
+        OutputError: The suffix is another, the columns change, or the file cannot be written.
+    """
+    path = Path(path)
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise OutputError(f"{path}: the format is told from the name. End it in .csv or .parquet.")
+    sink = _csv_sink if path.suffix.lower() == ".csv" else _parquet_sink
+    schemas: list[pl.Schema] = []
+    with replacing(path) as scratch, sink(scratch) as write:
+
+        def append(columns: Mapping[str, NDArray[Any]]) -> None:
+            frame = pl.DataFrame(dict(columns)).cast({pl.Boolean: pl.Int8})
+            if not schemas:
+                schemas.append(frame.schema)
+            if frame.schema != schemas[0]:
+                raise OutputError(f"{path}: the columns changed on the way. Write such tables to two files.")
+            write(frame)
+
+        yield append
+
+
+@contextmanager
+def _csv_sink(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
+    text = pl.col(pl.String)
+    is_formula = text.str.head(1).is_in(list(_FORMULA_STARTS))
+    with path.open("wb") as file:
+
+        def write(frame: pl.DataFrame) -> None:
+            frame = frame.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep())
+            frame = frame.rename(lambda name: f"'{name}" if name.startswith(tuple(_FORMULA_STARTS)) else name)
+            frame.write_csv(file, include_header=file.tell() == 0)
+
+        yield write
+
+
+@contextmanager
+def _parquet_sink(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
+    # Polars cannot append to a Parquet file, but it can stream many into one.
+    with TemporaryDirectory(dir=path.parent, prefix=f"{path.name}.") as folder:
+        parts: list[Path] = []
+
+        def write(frame: pl.DataFrame) -> None:
+            parts.append(Path(folder, f"{len(parts)}.parquet").absolute())
+            frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+
+        yield write
+        whole = pl.scan_parquet(parts, glob=False, hive_partitioning=False) if parts else pl.LazyFrame()
+        with path.open("wb") as file:
+            whole.sink_parquet(file, row_group_size=1 << 16)
