@@ -44,7 +44,7 @@ def _marked(frames: Iterable[pl.DataFrame], damage: Damage) -> Iterator[pl.DataF
             frame = _mark(frame, damaged, damage)
         unseen = [name for name in unseen if name in damaged and frame[name].is_nan().all()]
         t = frame["t"].to_numpy()
-        samples += np.count_nonzero(t == t)
+        samples += int(np.count_nonzero(t == t))
         earliest, latest = np.fmin.reduce(t, initial=earliest), np.fmax.reduce(t, initial=latest)
         yield frame
     if unseen and "t" in unseen:

@@ -14,7 +14,7 @@ from feeler.robot.model import Robot
 
 _DEGREES = 180 / math.pi
 # How many of each unit make one SI unit: for revolute joints, then for prismatic ones.
-_JOINT_UNITS = {
+_JOINT_UNITS: dict[str, tuple[dict[str, float], dict[str, float]]] = {
     "position": ({"rad": 1, "mrad": 1e3, "deg": _DEGREES}, {"m": 1, "mm": 1e3}),
     "velocity": (
         {"rad/s": 1, "mrad/s": 1e3, "deg/s": _DEGREES, "rpm": 30 / math.pi},

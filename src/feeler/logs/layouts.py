@@ -72,7 +72,7 @@ def count_known(names: Sequence[str]) -> int:
 
 
 def locate(path: Path, names: Sequence[str], wanted: Sequence[str], remedy: str) -> list[int]:
-    """Return the places of the `wanted` columns among `names`, in any letter case unless that is ambiguous."""
+    """Return the places of the `wanted` columns among `names`, in any case unless that is ambiguous."""
     matches = [
         [place for place, name in enumerate(names) if name == one]
         if sum(other.lower() == one.lower() for other in set(wanted)) > 1
@@ -110,8 +110,9 @@ def known_columns(path: Path, names: Sequence[str], robot: Robot) -> dict[str, C
         if found and {name.lower() for name in found} != {name.lower() for name in expected}:
             missing = [name for name in expected if name.lower() not in map(str.lower, found)]
             raise LogError(
-                f"{path}: the header has {len(found)} joints ({listing(found)}), but {robot.name} has {count} "
-                f"({expected[0]}..{expected[-1]}){f': no column {listing(missing)}' if missing else ''}. "
+                f"{path}: the header has {len(found)} joints ({listing(found)}), but {robot.name} has "
+                f"{count} ({expected[0]}..{expected[-1]})"
+                f"{f': no column {listing(missing)}' if missing else ''}. "
                 f"Check --robot, or {MAP_REMEDY}."
             )
         wanted.update(zip(plain_names(key, count), expected, strict=True))

@@ -1,4 +1,4 @@
-"""ROS messages, from a bag or a table, to plain columns: joints by name, and the wrench on the joints' clock."""
+"""ROS messages to plain columns: joints by name, and the wrench on the joints' clock."""
 
 import bisect
 import math
@@ -23,7 +23,7 @@ _BLOCK_ROWS = 8192
 
 
 class JointMessage(NamedTuple):
-    """A JointState, the `row`-th of its source. `received` and `stamp` are in seconds; arrays may be empty."""
+    """A JointState, the `row`-th of its source. Times are in seconds; arrays may be empty."""
 
     row: int
     received: float
@@ -77,7 +77,8 @@ class Request:
             fitting = [topic for topic in topics if topic.strip("/") == asked.strip("/")]
             if not fitting:
                 raise LogError(
-                    f"{self.damage.path}: has no {kind} topic {asked}; it has {listing(topics)}. Correct {option}."
+                    f"{self.damage.path}: has no {kind} topic {asked}; it has {listing(topics)}. "
+                    f"Correct {option}."
                 )
         if len(fitting) > 1:
             raise LogError(

@@ -86,7 +86,7 @@ def _wild_stamps(t: Floats) -> list[int]:
     timed = np.flatnonzero(~np.isnan(t))
     stamps, resumed = t[timed], 0
     wild: list[int] = []
-    for before in np.flatnonzero(np.abs(np.diff(stamps)) > MAX_DISORDER):
+    for before in np.flatnonzero(np.abs(np.diff(stamps)) > MAX_DISORDER).tolist():
         if before >= resumed:
             near = np.abs(stamps[before + 1 : before + 2 + MAX_CORRUPT_RUN] - stamps[before]) <= MAX_DISORDER
             resumed = before + 1 + int(near.argmax())

@@ -107,7 +107,7 @@ def _read_plotjuggler(shape: Shape, request: Request) -> Iterator[pl.DataFrame]:
     }
     # Header stamps and the first column may be different clocks, so both topics use the same one.
     both_stamped = stamps["stamp"] and (wrench_topic is None or stamps["wrench_stamp"])
-    groups |= stamps if both_stamped else dict.fromkeys(stamps, [])
+    groups |= stamps if both_stamped else {key: [] for key in stamps}
     return to_frames(_plotjuggler_messages(shape, groups, request), request, wrench_topic)
 
 

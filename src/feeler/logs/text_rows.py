@@ -141,8 +141,8 @@ def _untidy_numbers(
     fits = rows.select((cells.list.len() >= width) & (cells.list.slice(width).list.join("") == ""))["cells"]
     if rows.height and not started and not fits.any():
         raise LogError(
-            f"{shape.path}: row {rows['row'][0]} has {len(rows['cells'][0])} cells under {width} column names, "
-            "and no row fits. Use one separator throughout; decimal commas need semicolons between cells."
+            f"{shape.path}: row {rows['row'][0]} has {len(rows['cells'][0])} cells under {width} column "
+            "names, and no row fits. Use one separator throughout; decimal commas need semicolons between cells."
         )
     damage.add("ragged_row", rows["row"].filter(~fits))
     texts = rows.select(
