@@ -1,0 +1,14 @@
+"use strict";
+
+const readData = (name) => JSON.parse(document.getElementById(`${name}-data`).textContent);
+
+// Resolves once every figure is drawn. A report's own script adds its work with `drawn = drawn.then(...)`.
+let drawn = Promise.all(
+  [...document.querySelectorAll(".plot")].map((place) => {
+    const { data, layout } = readData(place.id);
+    // Named one by one, since Plotly's own set has a button that uploads the figure.
+    const buttons = layout.scene ? ["resetCameraLastSave3d"] : ["zoom2d", "pan2d", "resetScale2d"];
+    const config = { responsive: true, displaylogo: false, showTips: false };
+    return Plotly.newPlot(place, data, layout, { ...config, modeBarButtons: [[...buttons, "toImage"]] });
+  }),
+);
