@@ -54,13 +54,19 @@ def detect(
     arm = load_robot(robot)
     if no_base_sensor:
         arm = arm.replace(base_sensor=None)
-    results = []
+    if report:
+        from feeler.report.detection import Trace, write_detection_report
+    results, traces = [], []
     with ExitStack() as outputs:
         append = residuals and outputs.enter_context(table_writer(residuals))
         for path in logs:
             chunks = read_chunks(path, arm, columns=columns, topic=topic, wrench_topic=wrench_topic)
+            if report:
+                traces.append(Trace(arm))
 
             def keep(batch: offline.Residuals, path: Path = path) -> None:
+                if report:
+                    traces[-1].add(batch)
                 if append:
                     append(
                         ({"log": np.full(len(batch.t), str(path))} if len(logs) > 1 else {}) | batch.columns()
@@ -73,6 +79,10 @@ def detect(
             for finding in result.findings:
                 warn(finding.message, finding.severity)
             results.append(result)
+    if report:
+        settings = {"robot": robot, "method": method, "sensitivity": f"{sensitivity:g}", "tare": f"{tare:g} s"}
+        runs = list(zip(map(str, logs), results, traces, strict=True))
+        write_detection_report(report, arm, runs, settings=settings)
     if not as_json:
         for path, result in zip(logs, results, strict=True):
             print_detection(str(path), result)

@@ -20,6 +20,7 @@ from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
 
 from feeler.files import replacing
+from feeler.robot.links import Link
 
 COLOURS = {
     "ink": "#1c2733",
@@ -51,6 +52,11 @@ def label(text: object) -> str:
 def tint(colour: str, opacity: float) -> str:
     """Return one of `COLOURS`, by its name, partly transparent."""
     return "rgba({},{},{},{})".format(*bytes.fromhex(COLOURS[colour][1:]), opacity)
+
+
+def torque_unit(link: Link) -> str:
+    """Return the unit of what drives a link's joint."""
+    return "N" if link.type == "prismatic" else "N·m"
 
 
 def new_figure(height: int, **layout: Any) -> go.Figure:

@@ -1,0 +1,128 @@
+"""The report of `feeler detect`: what was felt, and the residuals that it was felt in."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from feeler.detection.results import Detection, Event
+from feeler.errors import SettingError
+from feeler.report.page import write_page
+from feeler.report.timeline import timeline_data, timeline_figure
+from feeler.report.trace import Trace
+from feeler.report.truth import pair_up, tally
+from feeler.robot.model import Robot
+
+if TYPE_CHECKING:
+    from feeler.simulation.touches import Touch
+
+__all__ = ["Run", "Trace", "write_detection_report"]
+
+# With the plots' own bound, these keep a report under 10 MB.
+_MOST_EVENTS = 5000
+_MOST_FAULTS = 1000
+_MOST_FINDINGS = 50
+
+
+class Run(NamedTuple):
+    """One log: its name, what `detect` found in it, and the `Trace` that took its residuals."""
+
+    name: str
+    detection: Detection
+    trace: Trace
+
+
+def write_detection_report(
+    path: str | PathLike[str],
+    robot: Robot,
+    runs: Sequence[tuple[str, Detection, Trace]],
+    *,
+    settings: Mapping[str, object] | None = None,
+    truth: Sequence["Touch"] | None = None,
+    note: str | None = None,
+) -> None:
+    """Write one HTML file about one or more logs of an arm.
+
+    Args:
+        path: The file.
+        robot: The arm that the logs were run with.
+        runs: A `Run`, or its three values, for each log.
+        settings: Names and values to list, such as the method and the sensitivity.
+        truth: The touches that really happened, if there is one log and they are known.
+        note: Stands above everything else.
+
+    Raises:
+        OutputError: The file cannot be written.
+        SettingError: There is no log, or a truth for several.
+    """
+    logs = [Run(*run) for run in runs]
+    if not logs or (truth is not None and len(logs) > 1):
+        raise SettingError("a detection report needs at least one log, and exactly one to go with a truth.")
+    events = _foremost(
+        [log.detection.events for log in logs],
+        _MOST_EVENTS,
+        lambda event: (event.kind != "disturbance", max(map(abs, event.peak_torque))),
+    )
+    faults = _foremost(
+        [log.detection.faults for log in logs], _MOST_FAULTS, lambda fault: fault.end - fault.start
+    )
+    findings = _foremost(
+        [log.detection.findings for log in logs], _MOST_FINDINGS, lambda found: found.severity == "warning"
+    )
+    pairs = None if truth is None else pair_up(truth, logs[0].detection.events)
+    timelines = []
+    for log, limit, own_events, own_faults in zip(logs, _shares(logs), events, faults, strict=True):
+        marks = {
+            "events": [_event_data(event) for _, event in own_events],
+            "faults": [(fault.start, fault.end, "fault") for _, fault in own_faults],
+            "truth": [(touch.start, touch.end, touch.kind) for touch in truth or ()],
+        }
+        times = [t for spans in marks.values() for span in spans for t in span[:2]]
+        timelines.append(timeline_data(log.trace, limit, times) | marks)
+    kinds = [Counter(event.kind for event in log.detection.events) for log in logs]
+    write_page(
+        path,
+        "detection.html",
+        title="Detection report",
+        subject=f"{robot.name} · {logs[0].name if len(logs) == 1 else f'{len(logs)} logs'}",
+        robot=robot,
+        logs=logs,
+        kinds=kinds,
+        total=sum(kinds, Counter()),
+        events=events,
+        faults=faults,
+        findings=findings,
+        pairs=pairs,
+        tally=tally(pairs or ()),
+        note=note,
+        settings=settings or {},
+        figure=timeline_figure(robot, logs[0].trace, ["felt"] if truth is None else ["felt", "true"]),
+        timelines=timelines,
+    )
+
+
+def _foremost(groups: Sequence[Sequence[Any]], most: int, weight: Any) -> list[list[tuple[int, Any]]]:
+    """Return each group's items with their numbers, from 1, less all but the `most` weightiest overall."""
+    numbered = [(group, *item) for group, items in enumerate(groups) for item in enumerate(items, 1)]
+    chosen = sorted(numbered, key=lambda entry: weight(entry[2]), reverse=True)[:most]
+    kept: list[list[tuple[int, Any]]] = [[] for _ in groups]
+    for group, number, item in sorted(chosen, key=lambda entry: entry[:2]):
+        kept[group].append((number, item))
+    return kept
+
+
+def _shares(logs: Sequence[Run]) -> list[int]:
+    """Return how many spans each log may have: an equal share, and what shorter logs leave over."""
+    left, shares = logs[0].trace.capacity, [0] * len(logs)
+    for done, place in enumerate(sorted(range(len(logs)), key=lambda place: logs[place].trace.rows)):
+        shares[place] = min(logs[place].trace.rows, left // (len(logs) - done))
+        left -= shares[place]
+    return shares
+
+
+def _event_data(event: Event) -> tuple[Any, ...]:
+    """Return what `timeline.js` shades and tells of an event."""
+    delays = (None if t is None else round(1000 * (t - event.start)) for t in (event.detected, event.escalated))
+    torques = [float(f"{torque:.3g}") for torque in event.peak_torque]
+    span = round(event.start, 4), round(event.end, 4)
+    return *span, event.kind, *delays, event.candidates, event.direction, torques

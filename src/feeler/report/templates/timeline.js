@@ -1,0 +1,180 @@
+// Fills the timeline with the spans in view, merged down to the plot's pixels, so that any log draws quickly.
+const timeline = document.getElementById("timeline");
+const { logs, links } = readData("logs");
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
+const eventRows = [...document.querySelectorAll("#events tbody tr:not(.log)")];
+let shown = 0;
+
+function fromHalf(bits) {
+  const exponent = (bits >> 10) & 31;
+  const size = exponent ? (1024 + (bits & 1023)) * 2 ** (exponent - 25) : (bits & 1023) * 2 ** -24;
+  return bits >> 15 ? -size : size;
+}
+
+function spansOf(log) {
+  return (log.spans ??= {
+    start: unpack(log.start, Float64Array),
+    length: unpack(log.length, Float32Array),
+    resumes: unpack(log.resumes, Uint8Array),
+    highest: Float32Array.from(unpack(log.highest, Uint16Array), fromHalf),
+  });
+}
+
+// Returns the unbroken stretches in view. Each is a list of points: a time, and the spans that it stands for.
+function stretchesIn({ start, length, resumes }, from, to, pixel) {
+  const stretches = [];
+  let last = null;
+  for (let k = 0; k < start.length; k++) {
+    const end = start[k] + length[k];
+    // A neighbour just out of view is kept, so that the curve runs to the edge.
+    const before = (resumes[k + 1] === 0 ? start[k + 1] : end) < from;
+    const after = (k && !resumes[k] ? start[k - 1] + length[k - 1] : start[k]) > to;
+    if (before || after) {
+      last = null;
+      continue;
+    }
+    const column = Math.floor((start[k] - from) / pixel);
+    if (!last || (resumes[k] && Math.abs(start[k] - last.end) > pixel)) {
+      stretches.push([]);
+      last = null;
+    }
+    if (last?.column === column) Object.assign(last, { stop: k + 1, end });
+    else stretches.at(-1).push((last = { column, first: k, stop: k + 1, start: start[k], end }));
+  }
+  return stretches.map((groups) =>
+    groups.flatMap((group) => {
+      const isWide = group.end - group.start > 2 * pixel || groups.length === 1;
+      return (isWide ? [group.start, group.end] : [(group.start + group.end) / 2]).map((t) => ({ ...group, t }));
+    }),
+  );
+}
+
+function curve(log, stretches, { high, low }) {
+  const { start, highest } = spansOf(log);
+  const x = [];
+  const y = [];
+  const follow = (points, column, sign) => {
+    const offset = column * start.length;
+    for (const { t, first, stop } of points) {
+      let value = -Infinity;
+      for (let k = first; k < stop; k++) value = Math.max(value, highest[offset + k]);
+      x.push(t - log.origin);
+      // The score's axis is logarithmic, and has no place for zero.
+      y.push(low == null ? Math.max(value, 0.01) : sign * value);
+    }
+  };
+  for (const points of stretches) {
+    follow(points, high, 1);
+    if (low != null) follow([...points].reverse(), low, -1);
+    x.push(null);
+    y.push(null);
+  }
+  return { x, y };
+}
+
+// One shape holds all the marks of a kind, each wide enough to be seen.
+function shade(log, marks, from, to, pixel, yref, [y0, y1], opacity) {
+  return ["fault", "disturbance", "contact", "collision"].flatMap((kind) => {
+    const boxes = marks
+      .filter(([start, end, own]) => own === kind && end >= from && start <= to)
+      .map(([start, end]) => {
+        const extra = Math.max(0, pixel - (end - start) / 2);
+        const [x0, x1] = [Math.max(start - extra, from), Math.min(end + extra, to)].map((t) => t - log.origin);
+        return `M${x0.toFixed(6)},${y0}H${x1.toFixed(6)}V${y1}H${x0.toFixed(6)}Z`;
+      });
+    const look = { fillcolor: colour(kind), fillrule: "nonzero", line: { width: 0 }, layer: "below", opacity };
+    return boxes.length ? [{ type: "path", name: kind, path: boxes.join(""), xref: "x", yref, ...look }] : [];
+  });
+}
+
+function draw(place, [from, to] = logs[place].range) {
+  const log = logs[(shown = place)];
+  const pixel = (to - from) / Math.max(timeline.clientWidth - 60, 100);
+  const stretches = stretchesIn(spansOf(log), from, to, pixel);
+  const { data, layout } = readData("timeline");
+  for (const trace of data) if (trace.meta) Object.assign(trace, curve(log, stretches, trace.meta));
+  const felt = [...log.faults, ...log.events];
+  layout.shapes.push(
+    ...shade(log, felt, from, to, pixel, "paper", [0, layout.yaxis2.domain[1]], 0.17),
+    ...shade(log, felt, from, to, pixel, "y", [-0.3, 0.4], 1),
+    ...shade(log, log.truth, from, to, pixel, "y", [0.7, 1.4], 1),
+  );
+  layout.yaxis2.range[1] = Math.log10(1.5 * data[0].y.reduce((a, b) => Math.max(a, b), 1.5));
+  layout.xaxis.range = layout.xaxis2.range = [from - log.origin, to - log.origin];
+  layout.xaxis.title = { text: log.origin ? `time after ${log.origin} s on the log's clock [s]` : "time [s]" };
+  layout.dragmode = timeline.layout.dragmode;
+  document.getElementById("log").selectedIndex = place;
+  return Plotly.react(timeline, data, layout);
+}
+
+const show = (place, range) => (drawn = drawn.then(() => draw(place, range)));
+
+function describe(row, [, , kind, detected, escalated, candidates, direction, torques]) {
+  const joint = Number(row.cells[4].textContent);
+  const facts = {
+    [`event ${row.cells[0].textContent}`]: `${kind} on link ${joint}, ${links[joint - 1]}`,
+    "candidate links": candidates.join(", "),
+    direction: direction > 0 ? "positive" : "negative",
+    alarm: detected === null ? "none" : `after ${detected} ms`,
+    ...(escalated === null ? {} : { "known as a hit": `after ${escalated} ms` }),
+    "torque on each joint at the peak [N·m]": torques.join(", ").replaceAll("-", "−"),
+  };
+  return Object.entries(facts).map(([name, value]) => {
+    const fact = document.createElement("div");
+    fact.appendChild(document.createElement("dt")).textContent = name;
+    fact.appendChild(document.createElement("dd")).textContent = value;
+    return fact;
+  });
+}
+
+function choose(row, place = Number(row.parentElement.dataset.log)) {
+  const kind = row?.closest("table").dataset.marks;
+  const rows = row ? [...row.parentElement.querySelectorAll("tr:not(.log)")] : [];
+  const mark = kind ? logs[place][kind][rows.indexOf(row)] : JSON.parse(row?.dataset.span ?? "null");
+  document.querySelector("tr.chosen")?.classList.remove("chosen");
+  row?.classList.add("chosen");
+  document.getElementById("chosen")?.replaceChildren(...(kind === "events" ? describe(row, mark) : []));
+  if (!mark) return show(place);
+  const margin = Math.max(0.25, 0.5 * (mark[1] - mark[0]));
+  show(place, [mark[0] - margin, mark[1] + margin]);
+}
+
+// Goes to the event after the chosen one, or else to the first one in view or beyond.
+function step(way) {
+  const chosen = eventRows.findIndex((row) => row.classList.contains("chosen"));
+  const from = timeline.layout.xaxis.range[0] + logs[shown].origin;
+  const passed = logs.slice(0, shown).flatMap((log) => log.events).length;
+  const ahead = passed + logs[shown].events.filter(([start]) => start < from).length;
+  const row = eventRows.at((chosen >= 0 ? chosen + way : ahead + Math.min(way, 0)) % eventRows.length);
+  choose(row);
+  const box = row.closest(".scroll");
+  box.scrollTop = row.offsetTop - box.clientHeight / 2;
+}
+
+for (const table of document.querySelectorAll(".zooms")) {
+  table.addEventListener("click", ({ target }) => {
+    const row = target.closest("tbody tr:not(.log)");
+    if (!row) return;
+    choose(row);
+    const { top, bottom } = timeline.getBoundingClientRect();
+    if (top > innerHeight * 0.7 || bottom < innerHeight * 0.5 || !table.matches("#events, #logs")) {
+      document.getElementById("residuals").scrollIntoView();
+    }
+  });
+}
+document.getElementById("log").addEventListener("change", ({ target }) => choose(null, target.selectedIndex));
+document.getElementById("whole").addEventListener("click", () => choose(null, shown));
+document.getElementById("previous")?.addEventListener("click", () => step(-1));
+document.getElementById("next")?.addEventListener("click", () => step(1));
+
+show(0).then(() =>
+  timeline.on("plotly_relayout", (change) => {
+    const axis = "xaxis2.range[0]" in change ? "xaxis2" : "xaxis";
+    if (`${axis}.range[0]` in change || `${axis}.range[1]` in change) {
+      show(shown, timeline.layout[axis].range.map((t) => t + logs[shown].origin));
+    } else if (Object.keys(change).some((key) => key.startsWith("xaxis"))) {
+      choose(null, shown);
+    }
+  }),
+);

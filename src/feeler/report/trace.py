@@ -1,0 +1,114 @@
+"""A bounded summary of a stream of residuals, fine around events and coarse between them."""
+
+import numpy as np
+
+from feeler.detection.offline import Residuals
+from feeler.robot.dynamics import Records
+from feeler.robot.model import Robot
+from feeler.sensing.sample import FAULT, NORMAL
+
+# The highest and lowest of each residual, and the widest of each threshold. Keeping the lowest negated
+# makes every merge a maximum.
+_PER_JOINT = (
+    ("low_pass", 1),
+    ("low_pass", -1),
+    ("band_pass", 1),
+    ("band_pass", -1),
+    ("upper", 1),
+    ("lower", -1),
+    ("hit_level", 1),
+)
+_ALL_BYTES = 2_600_000  # That a report's spans may take.
+_NEAR_ROWS = 32  # Within so many rows of a change of state, spans are about equally fine.
+_UNMERGED_ROWS = 2048  # The latest rows wait, since an event may be about to begin.
+
+
+class Trace:
+    """The extremes of the residuals over spans of rows, in bounded memory. No peak is lost.
+
+    A short log is kept row by row. In a longer one, spans grow with their distance from the nearest change
+    of state. Pass `add` to `detect` as `on_residuals`.
+
+    Attributes:
+        capacity: The most spans that a report has room for.
+        rows: How many rows with a residual have been added.
+        seconds: The time that they cover, without the faults.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        self._joint_count = robot.joint_count
+        columns = 1 + len(_PER_JOINT) * robot.joint_count
+        self.capacity = _ALL_BYTES // (2 * columns + 13)
+        self.rows, self.seconds = 0, 0.0
+        fields = [("row", "i8"), ("start", "f8"), ("end", "f8"), ("pause", "f8"), ("changes", "?")]
+        self._parts = [np.zeros(0, [*fields, ("highest", "f4", columns)])]
+        self._count, self._growth = 0, 1e-4
+        self._state, self._time, self._was_blind = NORMAL, np.nan, False
+
+    def column(self, signal: str, sign: int = 1, joint: int = 0) -> int:
+        """Return where a span's `highest` has `sign` × a field of `Residuals`; `joint` counts from 0."""
+        return 0 if signal == "score" else 1 + _PER_JOINT.index((signal, sign)) * self._joint_count + joint
+
+    def add(self, residuals: Residuals) -> None:
+        """Take in the next batch of rows."""
+        seen = np.flatnonzero(~np.isnan(residuals.score))
+        blind = np.flatnonzero(residuals.state_index == FAULT)
+        if len(seen):
+            self._append(residuals, seen, np.diff(np.searchsorted(blind, seen), prepend=0) > 0)
+        self._was_blind |= bool(len(blind) and (not len(seen) or blind[-1] > seen[-1]))
+        if self._count > 2 * self.capacity:
+            spans = np.concatenate(self._parts)
+            merged, self._growth = self._merged(spans, self.capacity, self._growth, _UNMERGED_ROWS)
+            self._parts, self._count = [merged], len(merged)
+
+    def spans(self, limit: int) -> Records:
+        """Return at most `limit` spans, in the order of the log.
+
+        Each has the times `start` and `end` [s], the `pause` [s] of a fault just before it or else 0, and
+        `highest` (see `column`).
+        """
+        return self._merged(np.concatenate(self._parts), max(limit, 1), self._growth, 0)[0]
+
+    def _append(self, residuals: Residuals, seen: np.ndarray, after_fault: np.ndarray) -> None:
+        t, state = residuals.t[seen], residuals.state_index[seen]
+        after_fault[0] |= self._was_blind
+        step = np.nan_to_num(np.abs(np.diff(t, prepend=self._time)))
+        spans = np.empty(len(seen), self._parts[0].dtype)
+        spans["row"] = self.rows + np.arange(len(seen))
+        spans["start"] = spans["end"] = t
+        spans["pause"] = step * after_fault
+        spans["changes"] = np.diff(state, prepend=self._state) != 0
+        signals = [sign * getattr(residuals, name) for name, sign in _PER_JOINT]
+        with np.errstate(over="ignore"):
+            spans["highest"] = np.column_stack([residuals.score, *signals]).astype("f4")[seen]
+        self._parts.append(spans)
+        self._count += len(spans)
+        self.rows += len(spans)
+        self.seconds += float(step[~after_fault].sum())
+        self._state, self._time, self._was_blind = state[-1], t[-1], False
+
+    def _merged(self, spans: Records, limit: int, growth: float, spared: int) -> tuple[Records, float]:
+        """Return at most `limit` spans, and the rows per span that each row of distance had to add."""
+        if len(spans) <= limit:
+            return spans, growth
+        row = spans["row"]
+        changes = np.concatenate([[-np.inf], row[spans["changes"]], [np.inf]])
+        following = np.searchsorted(changes, row)
+        distance = _NEAR_ROWS + np.minimum(row - changes[following - 1], changes[following] - row)
+        # A third of the spans cover the whole log evenly. None bridges one of the longest faults.
+        widest = 3 * self.rows / limit
+        apart = spans["pause"] > np.sort(spans["pause"])[-1 - limit // 8]
+        apart |= row >= self.rows - spared
+        apart[0] = True
+        while True:
+            # Spans lie on a grid of powers of two, so merging again never smears what was merged before.
+            level = np.ceil(np.log2(np.clip(growth * distance, 1, max(widest, growth)))).astype(int)
+            firsts = np.flatnonzero(apart | (row >> level != np.roll(row, 1) >> level))
+            if len(firsts) <= limit:
+                break
+            growth *= 1.2
+        merged = spans[firsts]
+        merged["start"] = np.minimum.reduceat(spans["start"], firsts)
+        for key in ("end", "changes", "highest"):
+            merged[key] = np.maximum.reduceat(spans[key], firsts)
+        return merged, growth

@@ -1,0 +1,77 @@
+"""Events beside the touches that really happened, as a simulation knows them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from feeler.detection.results import Event
+
+if TYPE_CHECKING:
+    from feeler.simulation.touches import Touch
+
+_LATEST = 0.3  # [s] after a touch, an alarm is still that touch's.
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A true touch and an alarm. Without the touch it is a false alarm; without the event, a miss.
+
+    Attributes:
+        is_repeat: An earlier alarm had found this touch already.
+    """
+
+    touch: "Touch | None"
+    event: Event | None
+    is_repeat: bool = False
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """From when to when the touch, or else the false alarm, lasted [s]."""
+        known = self.touch or self.event
+        assert known is not None
+        return known.start, known.end
+
+    @property
+    def force(self) -> float | None:
+        """The touch's peak force [N]."""
+        return math.hypot(*self.touch.force_in_link) if self.touch else None
+
+    @property
+    def delay(self) -> float | None:
+        """From the touch's start to the alarm [s]."""
+        if self.touch is None or self.event is None or self.event.detected is None:
+            return None
+        return self.event.detected - self.touch.start
+
+    @property
+    def outcome(self) -> str:
+        """One of "found", "wrong kind", "missed", "repeat" and "false alarm"."""
+        if self.touch is None:
+            return "false alarm"
+        if self.event is None:
+            return "missed"
+        return "repeat" if self.is_repeat else "found" if self.event.kind == self.touch.kind else "wrong kind"
+
+
+def pair_up(truth: Sequence["Touch"], events: Sequence[Event]) -> list[Pair]:
+    """Return every touch and every alarm, in order of time. A disturbance is no alarm."""
+    pairs, found = [], set()
+    for event in events:
+        if event.detected is not None:
+            near = [touch for touch in truth if touch.start <= event.detected <= touch.end + _LATEST]
+            touch = max(near, key=lambda touch: touch.start, default=None)
+            pairs.append(Pair(touch, event, touch is not None and touch in found))
+            found.add(touch)
+    pairs += [Pair(touch, None) for touch in truth if touch not in found]
+    return sorted(pairs, key=lambda pair: pair.span)
+
+
+def tally(pairs: Sequence[Pair]) -> str:
+    """Return the outcomes in one sentence."""
+    outcomes = [pair.outcome for pair in pairs]
+    found = outcomes.count("found") + outcomes.count("wrong kind")
+    return (
+        f"Found {found} of {found + outcomes.count('missed')} touches, {outcomes.count('found')} of the right "
+        f"kind. False alarms: {outcomes.count('false alarm')}. Repeats: {outcomes.count('repeat')}."
+    )
