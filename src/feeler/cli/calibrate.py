@@ -83,6 +83,10 @@ def calibrate(
         warn(finding.message, finding.severity)
     cutoffs = propose_cutoffs(pushed, hit, result.robot) if pushed else None
     save_robot(result.robot, output)
+    if report:
+        from feeler.report.calibration import write_calibration_report
+
+        write_calibration_report(report, result, cutoffs)
     proposal = cutoffs and {"band_low_hz": cutoffs.band_low_hz, "band_high_hz": cutoffs.band_high_hz}
     if as_json:
         print_json(result.to_dict() | {"cutoffs": proposal})

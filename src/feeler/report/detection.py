@@ -122,7 +122,9 @@ def _shares(logs: Sequence[Run]) -> list[int]:
 
 def _event_data(event: Event) -> tuple[Any, ...]:
     """Return what `timeline.js` shades and tells of an event."""
-    delays = (None if t is None else round(1000 * (t - event.start)) for t in (event.detected, event.escalated))
+    delays = (
+        None if t is None else round(1000 * (t - event.start)) for t in (event.detected, event.escalated)
+    )
     torques = [float(f"{torque:.3g}") for torque in event.peak_torque]
     span = round(event.start, 4), round(event.end, 4)
     return *span, event.kind, *delays, event.candidates, event.direction, torques

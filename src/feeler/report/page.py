@@ -79,7 +79,7 @@ def new_figure(height: int, **layout: Any) -> go.Figure:
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "hoverlabel": {"bgcolor": "white", "bordercolor": COLOURS["rule"], "font_color": COLOURS["ink"]},
         "xaxis": axis | {"showline": True},
-        "yaxis": axis,
+        "yaxis": axis | {"ticklabelstandoff": 3},
     }
     return go.Figure(layout={"template": {"layout": look}, "height": height}).update_layout(**layout)
 

@@ -31,7 +31,7 @@ def timeline_figure(robot: Robot, trace: Trace, lanes: Sequence[str]) -> go.Figu
         number = len(axes) + 1
         domain = [max(1 - (top + size) / height, 0), 1 - top / height]
         fixed = {"domain": domain, "fixedrange": True, "automargin": False, "tickfont": {"size": 10}}
-        axes[f"yaxis{number}"] = fixed | {"showgrid": False, "nticks": 4, "anchor": "x"} | settings
+        axes[f"yaxis{number}"] = fixed | {"showgrid": False, "anchor": "x"} | settings
         return f"y{number}"
 
     def heading(top: float, name: str, remark: str) -> None:
@@ -48,7 +48,7 @@ def timeline_figure(robot: Robot, trace: Trace, lanes: Sequence[str]) -> go.Figu
                 "mode": "lines",
                 "line": {"color": tint(colour, 0.55 if is_limit else 1), "width": 0.7 if is_limit else 1.1},
                 "fill": "none" if low is None else "toself",
-                "fillcolor": tint(colour, 0.16 if is_limit else 0.8),
+                "fillcolor": tint(colour, 0.16 if is_limit else 0.4),
                 "hoveron": "points",
                 "hovertemplate": f"{name} %{{y:.3~g}} at %{{x:.3f}} s<extra></extra>",
             }

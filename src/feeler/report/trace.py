@@ -20,6 +20,7 @@ _PER_JOINT = (
 )
 _ALL_BYTES = 2_600_000  # That a report's spans may take.
 _NEAR_ROWS = 32  # Within so many rows of a change of state, spans are about equally fine.
+_FELT_SHARE = 0.125  # Inside an event, spans grow this much more slowly.
 _UNMERGED_ROWS = 2048  # The latest rows wait, since an event may be about to begin.
 
 
@@ -41,6 +42,7 @@ class Trace:
         self.capacity = _ALL_BYTES // (2 * columns + 13)
         self.rows, self.seconds = 0, 0.0
         fields = [("row", "i8"), ("start", "f8"), ("end", "f8"), ("pause", "f8"), ("changes", "?")]
+        fields += [("is_felt", "?")]
         self._parts = [np.zeros(0, [*fields, ("highest", "f4", columns)])]
         self._count, self._growth = 0, 1e-4
         self._state, self._time, self._was_blind = NORMAL, np.nan, False
@@ -78,6 +80,7 @@ class Trace:
         spans["start"] = spans["end"] = t
         spans["pause"] = step * after_fault
         spans["changes"] = np.diff(state, prepend=self._state) != 0
+        spans["is_felt"] = state != NORMAL
         signals = [sign * getattr(residuals, name) for name, sign in _PER_JOINT]
         with np.errstate(over="ignore"):
             spans["highest"] = np.column_stack([residuals.score, *signals]).astype("f4")[seen]
@@ -94,7 +97,8 @@ class Trace:
         row = spans["row"]
         changes = np.concatenate([[-np.inf], row[spans["changes"]], [np.inf]])
         following = np.searchsorted(changes, row)
-        distance = _NEAR_ROWS + np.minimum(row - changes[following - 1], changes[following] - row)
+        distance = np.minimum(row - changes[following - 1], changes[following] - row)
+        distance = _NEAR_ROWS + distance * np.where(spans["is_felt"], _FELT_SHARE, 1)
         # A third of the spans cover the whole log evenly. None bridges one of the longest faults.
         widest = 3 * self.rows / limit
         apart = spans["pause"] > np.sort(spans["pause"])[-1 - limit // 8]
@@ -109,6 +113,6 @@ class Trace:
             growth *= 1.2
         merged = spans[firsts]
         merged["start"] = np.minimum.reduceat(spans["start"], firsts)
-        for key in ("end", "changes", "highest"):
+        for key in ("end", "changes", "is_felt", "highest"):
             merged[key] = np.maximum.reduceat(spans[key], firsts)
         return merged, growth

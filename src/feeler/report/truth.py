@@ -1,6 +1,7 @@
 """Events beside the touches that really happened, as a simulation knows them."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -68,10 +69,12 @@ def pair_up(truth: Sequence["Touch"], events: Sequence[Event]) -> list[Pair]:
 
 
 def tally(pairs: Sequence[Pair]) -> str:
-    """Return the outcomes in one sentence."""
-    outcomes = [pair.outcome for pair in pairs]
-    found = outcomes.count("found") + outcomes.count("wrong kind")
+    """Return the outcomes in a few words."""
+    outcomes = Counter(pair.outcome for pair in pairs)
+    found = [(pair.touch, pair.event) for pair in pairs if pair.touch and pair.event and not pair.is_repeat]
+    placed = sum(touch.joint in event.candidates for touch, event in found)
     return (
-        f"Found {found} of {found + outcomes.count('missed')} touches, {outcomes.count('found')} of the right "
-        f"kind. False alarms: {outcomes.count('false alarm')}. Repeats: {outcomes.count('repeat')}."
+        f"Found {len(found)} of {len(found) + outcomes['missed']} touches: {outcomes['found']} of the right "
+        f"kind, {placed} with the true link among the candidates. "
+        f"False alarms: {outcomes['false alarm']}. Repeats: {outcomes['repeat']}."
     )

@@ -88,6 +88,25 @@ function shade(log, marks, from, to, pixel, yref, [y0, y1], opacity) {
   });
 }
 
+// Gives each residual's axis the same room on both sides of zero, and round ticks clear of its neighbours'.
+function scale(layout, data) {
+  const sizes = {};
+  for (const { yaxis, y, meta } of data) {
+    if (meta) sizes[yaxis] = y.reduce((most, value) => Math.max(most, Math.abs(value)), sizes[yaxis] ?? 0);
+  }
+  for (const [name, largest] of Object.entries(sizes)) {
+    const axis = layout[name.replace("y", "yaxis")];
+    if (axis.type === "log") {
+      axis.range[1] = Math.log10(1.5 * Math.max(largest, 1.5));
+      continue;
+    }
+    const size = 1.06 * largest || 1;
+    const decade = 10 ** Math.floor(Math.log10(0.85 * size));
+    const tick = decade * [8, 6, 5, 4, 3, 2, 1.5, 1].find((first) => first * decade <= 0.851 * size);
+    Object.assign(axis, { range: [-size, size], tickvals: [-tick, 0, tick] });
+  }
+}
+
 function draw(place, [from, to] = logs[place].range) {
   const log = logs[(shown = place)];
   const pixel = (to - from) / Math.max(timeline.clientWidth - 60, 100);
@@ -100,7 +119,7 @@ function draw(place, [from, to] = logs[place].range) {
     ...shade(log, felt, from, to, pixel, "y", [-0.3, 0.4], 1),
     ...shade(log, log.truth, from, to, pixel, "y", [0.7, 1.4], 1),
   );
-  layout.yaxis2.range[1] = Math.log10(1.5 * data[0].y.reduce((a, b) => Math.max(a, b), 1.5));
+  scale(layout, data);
   layout.xaxis.range = layout.xaxis2.range = [from - log.origin, to - log.origin];
   layout.xaxis.title = { text: log.origin ? `time after ${log.origin} s on the log's clock [s]` : "time [s]" };
   layout.dragmode = timeline.layout.dragmode;
