@@ -80,7 +80,12 @@ def detect(
                 warn(finding.message, finding.severity)
             results.append(result)
     if report:
-        settings = {"robot": robot, "method": method, "sensitivity": f"{sensitivity:g}", "tare": f"{tare:g} s"}
+        settings = {
+            "robot": robot,
+            "method": method,
+            "sensitivity": f"{sensitivity:g}",
+            "tare": f"{tare:g} s",
+        }
         runs = list(zip(map(str, logs), results, traces, strict=True))
         write_detection_report(report, arm, runs, settings=settings)
     if not as_json:

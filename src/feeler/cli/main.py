@@ -6,6 +6,7 @@ import typer
 
 from feeler.cli.calibrate import calibrate
 from feeler.cli.convert import convert
+from feeler.cli.demo import demo
 from feeler.cli.detect import detect
 from feeler.cli.excite import excite
 from feeler.errors import FeelerError
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (calibrate, detect, convert, excite):
+for command in (demo, calibrate, detect, convert, excite):
     app.command()(command)
 
 
