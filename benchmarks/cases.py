@@ -1,0 +1,79 @@
+"""The recordings that accuracy is measured on: reference logs beside the project, and MuJoCo runs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import feeler
+from feeler.simulation import Plant, random_motion, random_touches, simulate
+
+REFERENCE = Path(__file__).parents[2] / "shared"
+
+SIMULATED_ARMS = {
+    "ur5e": Plant(rate=500),
+    "ur10e": Plant(rate=125, arm_seed=1),
+    "ur3e": Plant(rate=250, log_velocity=False, arm_seed=2),
+    "aubo_i5": Plant(rate=200, noise=0.004, arm_seed=3),
+    "iiwa14": Plant(rate=1000, signal="torque", arm_seed=4),
+    "panda": Plant(rate=200, signal="torque", log_velocity=False, arm_seed=5),
+}
+
+
+@dataclass
+class Case:
+    """Logs that are scored together, each with its true touches."""
+
+    name: str
+    robot: feeler.Robot
+    runs: list[tuple[feeler.Log, list[dict]]]
+    settings: dict = field(default_factory=dict)
+
+
+def _case(folder: str, patterns: str, robot: feeler.Robot, **settings: float) -> Case:
+    runs = []
+    for pattern in patterns.split():
+        for path in sorted((REFERENCE / "data" / folder).glob(pattern)):
+            truth = path.with_suffix(".truth.json")
+            touches = json.loads(truth.read_text()) if truth.exists() else []
+            runs.append((feeler.read_log(path, robot), touches))
+    return Case(f"{folder}/{patterns}", robot, runs, settings)
+
+
+def _calibrated(folder: str, description: str, patterns: str) -> feeler.Robot:
+    robot = feeler.load_robot(REFERENCE / "data" / folder / description)
+    return feeler.calibrate([log for log, _ in _case(folder, patterns, robot).runs], robot).robot
+
+
+def reference_cases() -> Iterator[Case]:
+    """Yield the reference recordings, each with a robot calibrated on other logs of that arm."""
+    yield _case("doosan", "touched.parquet", _calibrated("doosan", "robot.toml", "train.parquet"))
+    robot = _calibrated("ur10e", "robot.toml", "excite_a.csv excite_b.csv cycle_free.csv")
+    for patterns in ("standing_*.csv free_joint_*.csv", "cycle_hits_forearm.csv", "pushes_standing.csv"):
+        yield _case("ur10e", patterns, robot)
+    yield _case("franka", "taps_*.parquet", feeler.load_robot("panda"), tare=0.3)
+    robot = _calibrated("simulated_arm", "arm.toml", "free_train.parquet").replace(base_sensor=None)
+    for patterns in ("free_test.parquet", "touched.parquet"):
+        yield _case("simulated_arm", patterns, robot)
+
+
+def simulated_runs(model: str, seed: int = 0) -> tuple[feeler.Robot, feeler.Log, list]:
+    """Return an arm, a minute to calibrate on, and runs: untouched with 25 % less and more friction, and touched."""
+    robot, plant = feeler.load_robot(model), SIMULATED_ARMS[model]
+    robot = robot.replace(drives={"torque_constant": (10.0,) * robot.joint_count})
+    training = simulate(robot, random_motion(robot, 60, seed), plant=plant, seed=seed).log
+    runs = []
+    for place, (scale, count) in enumerate(((0.75, 0), (1.25, 0), (1.0, 30)), seed + 1):
+        motion = random_motion(robot, 100 if count else 60, place)
+        touches = random_touches(robot, motion, count, place)
+        run = simulate(robot, motion, touches, replace(plant, friction_scale=scale), place)
+        runs.append((run.log, [asdict(touch) for touch in run.touches]))
+    return robot, training, runs
+
+
+def simulated_cases() -> Iterator[Case]:
+    """Yield MuJoCo arms of several sizes, rates and signals."""
+    for model, plant in SIMULATED_ARMS.items():
+        robot, training, runs = simulated_runs(model)
+        name = f"MuJoCo {model}, {plant.signal}, {plant.rate:g} Hz"
+        yield Case(name, feeler.calibrate(training, robot).robot, runs)
