@@ -12,13 +12,15 @@ from feeler.robot.tuning import Uncertainty
 from feeler.sensing.clock import clock_doubt
 from feeler.sensing.sample import Record, per_joint, reals, tables
 
+_TRACKED = "bias factor bias_variance covariance factor_variance"
+
 FIELDS = (
     tables("fast_weights smooth_weights", 4)
     + per_joint("stiction drift top_speed payload_doubt")
     + per_joint("speed stuck")  # Filtered velocity; from 0, surely sliding, to 1, friction unknown.
     + per_joint("forgotten")  # The share of the stiction by which pre-sliding may have lost track.
-    + per_joint("bias factor bias_variance covariance factor_variance")
-    + per_joint("old_bias older_bias old_factor older_factor")
+    + per_joint(_TRACKED)
+    + tables("old_drift older_drift", 5)  # Those five as they were.
     + per_joint("centre external external_smooth")  # The drift, and the external torque without it.
     + per_joint("floor ceiling")  # The span of `external` that friction could explain.
     + per_joint("spike excess excess_smooth")  # What lies outside it: as is, confirmed, and filtered.
@@ -35,11 +37,12 @@ _HOLDING_TIME = 10.0  # [s]
 _LOAD_MARGIN = 1.1  # Of stiction over sliding friction, in its load-dependent part.
 _NOISE_TIME = 0.15  # [s] over which the smooth residual is correlated.
 _BIAS_TIME = 0.7  # [s] in which the offset is followed.
-_FACTOR_SPREAD = 0.06  # Standard deviation of the day's friction against the calibrated.
-_FACTOR_TIME = 300.0  # [s] over which it can change by as much.
+_FACTOR_SPREAD = 0.15  # Standard deviation of the day's friction against the calibrated.
+_FACTOR_TIME = 1800.0  # [s] over which it can change by as much.
 _LARGEST_FACTOR = 0.5
 _MEMO_TIME = 0.15  # [s]; between this and twice this is unlearnt when a touch is felt.
 _VIBRATION_TIME = 0.4  # [s]
+_SHARE_IN_TOUCH = 0.1
 _LARGEST_STEP = 2.0  # Standard deviations by which the excess may grow in one sample at 100 Hz.
 
 
@@ -54,6 +57,7 @@ def set_up(state: Record, uncertainty: Uncertainty) -> None:
     state["bias_variance"] = (state["drift"] / 6) ** 2
     state["holding_error"] = uncertainty.holding_error
     state["factor_variance"] = _FACTOR_SPREAD**2
+    state["old_drift"] = state["older_drift"] = [state[key] for key in _TRACKED.split()]
 
 
 @inlined
@@ -102,8 +106,11 @@ def find_excess(state: Record, sample: Record) -> None:
         forgotten = state.forgotten[j] + stuck * step * (1 / _HOLDING_TIME)
         forgotten = state.forgotten[j] = min(2.0, forgotten) if stuck > 0.05 else 0.0
         error = (holding_error + forgotten) * hold
-        state.floor[j] = stuck * max(-error, min(0.0, dry - hold)) - doubt
-        state.ceiling[j] = stuck * min(error, max(0.0, dry + hold)) + doubt
+        floor = stuck * max(-error, min(0.0, dry - hold)) - doubt
+        ceiling = stuck * min(error, max(0.0, dry + hold)) + doubt
+        # The span opens at once, and closes with the lag that `external` has.
+        state.floor[j] = min(floor, state.floor[j] + quick_share * (floor - state.floor[j]) - 1e-100)
+        state.ceiling[j] = max(ceiling, state.ceiling[j] + quick_share * (ceiling - state.ceiling[j]) + 1e-100)
         sample.doubt[j] = 0.5 * (state.ceiling[j] - state.floor[j])
     for j in range(state.lanes):
         friction, speed = state.friction[j], abs(state.speed[j])
@@ -133,11 +140,13 @@ def find_excess(state: Record, sample: Record) -> None:
 
 
 @inlined
-def follow_vibration(state: Record, sample: Record) -> None:
+def follow_vibration(state: Record, sample: Record, is_touched: bool) -> None:
     """Average the square of what neither a level nor a ramp explains."""
     state.watched_time += sample.step
     state.watched_samples += 1
     share = min(1.0, sample.step / min(_VIBRATION_TIME, state.watched_time))
+    # A touch's own rise and fall are no vibration, but a lasting alarm may be.
+    share *= _SHARE_IN_TOUCH if is_touched else 1.0
     # Until the noise of this log is known, nothing in it is an outlier.
     outlier = 6.0 if is_ready(state) else 1e6
     smooth_share = state.smooth_share
@@ -160,10 +169,7 @@ def follow_drift(state: Record, sample: Record) -> None:
     step = sample.step
     state.memo_time += step
     if state.memo_time >= _MEMO_TIME:
-        state.memo_time = 0.0
-        for j in range(state.joint_count):
-            state.older_bias[j], state.older_factor[j] = state.old_bias[j], state.old_factor[j]
-            state.old_bias[j], state.old_factor[j] = state.bias[j], state.factor[j]
+        _memorise(state)
     per_step = _NOISE_TIME / step
     for j in range(state.lanes):
         noise = _variance(
@@ -182,20 +188,42 @@ def follow_drift(state: Record, sample: Record) -> None:
         weight = trust / (of_bias + friction * of_factor + noise * per_step)
         bias = state.bias[j] + of_bias * weight * state.external_smooth[j]
         factor = state.factor[j] + of_factor * weight * state.external_smooth[j]
-        state.bias[j] = max(-state.drift[j], min(state.drift[j], bias))
-        state.factor[j] = max(-_LARGEST_FACTOR, min(_LARGEST_FACTOR, factor))
+        _move_centre(state, j, bias, factor)
         state.bias_variance[j] = bias_variance - of_bias * of_bias * weight
         state.covariance[j] -= of_bias * of_factor * weight
         state.factor_variance[j] = factor_variance - of_factor * of_factor * weight
 
 
 @inlined
+def _move_centre(state: Record, j: int, bias: float, factor: float) -> None:
+    """Set a joint's drift within its bounds. The filters follow at once, or the tracking would overshoot."""
+    bias = max(-state.drift[j], min(state.drift[j], bias))
+    factor = max(-_LARGEST_FACTOR, min(_LARGEST_FACTOR, factor))
+    shift = bias - state.bias[j] + (factor - state.factor[j]) * state.friction[j]
+    state.bias[j], state.factor[j] = bias, factor
+    state.external[j] -= shift
+    state.external_smooth[j] -= shift
+    state.excess_smooth[j] -= confine(shift, state.excess_smooth[j])
+
+
+@inlined
+def _memorise(state: Record) -> None:
+    state.memo_time = 0.0
+    old = state.old_drift
+    for j in range(state.joint_count):
+        for row in range(len(old)):
+            state.older_drift[row, j] = old[row, j]
+        old[0, j], old[1, j], old[2, j] = state.bias[j], state.factor[j], state.bias_variance[j]
+        old[3, j], old[4, j] = state.covariance[j], state.factor_variance[j]
+
+
+@inlined
 def unlearn_onset(state: Record) -> None:
     """Take back what was learnt while a touch was rising to its threshold."""
+    older = state.older_drift
     for j in range(state.joint_count):
-        state.bias[j] = state.old_bias[j] = state.older_bias[j]
-        state.factor[j] = state.old_factor[j] = state.older_factor[j]
-    state.memo_time = 0.0
+        state.bias[j], state.factor[j], state.bias_variance[j] = older[0, j], older[1, j], older[2, j]
+        state.covariance[j], state.factor_variance[j] = older[3, j], older[4, j]
 
 
 @inlined
@@ -214,12 +242,10 @@ def absorb_excess(state: Record) -> None:
     """Take what a touch has left behind into the offsets: gears and sensors keep some of a load."""
     for j in range(state.joint_count):
         left = confine(state.excess[j], state.excess_smooth[j])
-        bias = max(-state.drift[j], min(state.drift[j], state.bias[j] + left))
-        state.external[j] -= bias - state.bias[j]
-        state.external_smooth[j] -= bias - state.bias[j]
-        state.excess_smooth[j] -= bias - state.bias[j]
-        state.bias[j] = state.old_bias[j] = state.older_bias[j] = bias
+        _move_centre(state, j, state.bias[j] + left, state.factor[j])
         state.forgotten[j] = 2.0
+    for _ in range(2):  # Nothing from before the touch may come back.
+        _memorise(state)
 
 
 @inlined

@@ -128,7 +128,7 @@ def judge_adaptive(state: Record, sample: Record) -> int:
         baseline.unlearn_onset(state)
     if state.verdict != NORMAL and state.since_hit < _PULSE_TIME:
         state.verdict = COLLISION
-    baseline.follow_vibration(state, sample)
+    baseline.follow_vibration(state, sample, state.verdict != NORMAL and state.quiet_time == 0)
     if state.verdict == NORMAL and (score < 1 or score < state.ringing):
         baseline.follow_drift(state, sample)
     if state.verdict == NORMAL and baseline.is_ready(state) and state.ringing < 1 and _spikes(state):

@@ -21,7 +21,7 @@ FIELDS = (
     tables("low_section band_section", filters.SECTION_ROWS)
     + per_joint("coulomb stribeck per_stribeck_speed viscous sublinear load per_presliding offset")
     + per_joint("low_gain low_share startup_alpha startup_beta")
-    + per_joint("deflection last_momentum last_drive last_speed inertial")
+    + per_joint("deflection last_momentum last_drive last_speed last_dry inertial")
     + per_joint("dry friction")  # Dry and total friction, filtered like the low-pass residual.
     + per_joint("rest_time start_time")
     + reals("filter_step smooth_share")
@@ -98,7 +98,8 @@ def restart(state: Record, sample: Record, bias: Floats, stiction: Floats) -> No
 def prime(state: Record, sample: Record) -> None:
     """Measure the next step from this sample."""
     for j in range(state.joint_count):
-        state.last_drive[j] = _drive(sample, j, _friction(state, sample, j)[1])
+        state.last_dry[j], friction = _friction(state, sample, j)
+        state.last_drive[j] = _drive(sample, j, friction)
         state.last_momentum[j], state.last_speed[j] = sample.momentum[j], sample.dq[j]
 
 
@@ -120,12 +121,9 @@ def measure(state: Record, sample: Record) -> None:
         drive = _drive(sample, j, friction)
         inertial = (sample.momentum[j] - state.last_momentum[j]) * rate
         sample.raw[j] = inertial - 0.5 * (drive + state.last_drive[j]) + state.offset[j]
-        state.last_drive[j], state.last_momentum[j], state.last_speed[j] = (
-            drive,
-            sample.momentum[j],
-            sample.dq[j],
-        )
-        state.dry[j] += state.low_share[j] * (dry - state.dry[j]) + 1e-100
+        state.dry[j] += state.low_share[j] * (0.5 * (dry + state.last_dry[j]) - state.dry[j]) + 1e-100
+        state.last_drive[j], state.last_dry[j] = drive, dry
+        state.last_momentum[j], state.last_speed[j] = sample.momentum[j], sample.dq[j]
         state.friction[j] += state.low_share[j] * (friction - state.friction[j]) + 1e-100
         state.inertial[j] += smooth_share * (inertial - state.inertial[j]) + 1e-100
         sample.inertial[j] = state.inertial[j]

@@ -165,11 +165,11 @@ def _tare(state: Record, sample: Record) -> None:
     if not state.is_adaptive:
         return
     baseline.find_excess(state, sample)
-    baseline.follow_vibration(state, sample)
+    baseline.follow_vibration(state, sample, False)
     if state.tared_time >= state.tare_time:
         for j in range(state.joint_count):
             # What stiction can explain is no offset: it goes when the joint moves.
             held = max(state.floor[j], min(state.ceiling[j], state.tare[j])) if state.coulomb[j] else 0.0
             state.offset[j] += held
             if not state.coulomb[j]:
-                state.bias_variance[j] = 0.0
+                state.bias_variance[j] = state.old_drift[2, j] = state.older_drift[2, j] = 0.0
