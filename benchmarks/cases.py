@@ -58,7 +58,7 @@ def reference_cases() -> Iterator[Case]:
 
 
 def simulated_runs(model: str, seed: int = 0) -> tuple[feeler.Robot, feeler.Log, list]:
-    """Return an arm, a minute to calibrate on, and runs: untouched with 25 % less and more friction, and touched."""
+    """Return an arm, a minute to calibrate on, and runs: untouched with friction ±25 %, then touched."""
     robot, plant = feeler.load_robot(model), SIMULATED_ARMS[model]
     robot = robot.replace(drives={"torque_constant": (10.0,) * robot.joint_count})
     training = simulate(robot, random_motion(robot, 60, seed), plant=plant, seed=seed).log

@@ -13,6 +13,7 @@ from feeler.robot.friction import SLIDING_SPEED
 from feeler.robot.model import Robot
 from feeler.robot.tuning import Channel, Uncertainty
 from feeler.sensing.defaults import LEAST_LIMIT, STICTION_MARGIN, default_uncertainty, force_unit
+from feeler.sensing.sample import NOISE_TERMS
 
 _NO_ALARMS = 1e6  # As a limit, this keeps the drift tracking from ever freezing.
 _LEAST_NOISE = {"fast": 0.04, "smooth": 0.025}  # In `force_unit`s: real arms change more than that by day.
@@ -42,7 +43,7 @@ def measure_uncertainty(motion: Motion, fitted: Robot, robots: Sequence[Robot]) 
     fields["holding_error"] = _holding_error(run("low_pass dq"), np.array(fields["stiction"]))
     # The noise sets how drift is followed, which changes the noise: twice round is enough.
     for _ in range(2):
-        samples = run("fast smooth doubt dq load_swing vibration low_pass")
+        samples = run(" ".join(["fast smooth doubt low_pass", *NOISE_TERMS]))
         for name in ("fast", "smooth"):
             fields[name] |= _fit_channel(name, samples, unit)
         fields["drift"] = np.maximum(_largest_offset(samples), 0.5 * unit).tolist()
@@ -90,14 +91,11 @@ def _fit_channel(name: str, samples: dict[str, Floats], unit: Floats) -> dict[st
     """Return a channel's variance weights and correlation."""
     every = slice(None, None, -(-len(samples["step"]) // _MOST_SAMPLES))
     values, doubt = samples[name][every], samples["doubt"][every]
-    features = np.stack(
-        [np.ones_like(values), *(np.abs(samples[key][every]) for key in ("dq", "load_swing", "vibration"))],
-        -1,
-    )
+    features = np.stack([np.ones_like(values), *(samples[key][every] for key in NOISE_TERMS)], -1)
     weights, whitened = [], np.zeros_like(values)
     for joint in range(values.shape[1]):
         least = np.array(
-            [(_LEAST_NOISE[name] * unit[joint]) ** 2, 0, _LEAST_OF_LOAD, _LEAST_OF_VIBRATION[name]]
+            [(_LEAST_NOISE[name] * unit[joint]) ** 2, 0, 0, _LEAST_OF_LOAD, _LEAST_OF_VIBRATION[name]]
         )
         # Inside the stiction band the excess is zero, which says nothing of the noise.
         seen = doubt[:, joint] < 0.3 * samples["fast"][:, joint].std()

@@ -10,7 +10,7 @@ from feeler.files import Table
 
 Positives = tuple[PositiveFloat, ...]
 Amounts = tuple[NonNegativeFloat, ...]
-Variance = tuple[PositiveFloat, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
+Variance = tuple[PositiveFloat, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 
 
 class Observer(Table):
@@ -76,8 +76,8 @@ class Channel(Table):
     """What an untouched arm leaves in one filtered residual.
 
     Attributes:
-        variance: For each joint, the weights of 1, |q̇|, the square of the recent change in load (inertial
-            and gravity) and the recent vibration, whose sum is the variance [(N·m)²].
+        variance: For each joint, the weights of 1, |q̇|, slow sliding (from 0 to 1), the square of the recent
+            change in load (inertial and gravity) and the recent vibration; their sum is in (N·m)².
         correlation: Between the joints.
         limit: The Mahalanobis distance that raises an alarm at sensitivity 1.
     """

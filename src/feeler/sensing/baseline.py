@@ -10,18 +10,19 @@ from feeler.compiled import decay, inlined
 from feeler.robot.friction import SLIDING_SPEED
 from feeler.robot.tuning import Uncertainty
 from feeler.sensing.clock import clock_doubt
-from feeler.sensing.sample import Record, per_joint, reals, tables
+from feeler.sensing.sample import NOISE_TERMS, Record, per_joint, reals, tables
 
 _TRACKED = "bias factor bias_variance covariance factor_variance"
 
 FIELDS = (
-    tables("fast_weights smooth_weights", 4)
+    tables("fast_weights smooth_weights", len(NOISE_TERMS) + 1)
     + per_joint("stiction drift top_speed payload_doubt")
     + per_joint("speed stuck")  # Filtered velocity; from 0, surely sliding, to 1, friction unknown.
     + per_joint("forgotten")  # The share of the stiction by which pre-sliding may have lost track.
     + per_joint(_TRACKED)
     + tables("old_drift older_drift", 5)  # Those five as they were.
     + per_joint("centre external external_smooth")  # The drift, and the external torque without it.
+    + per_joint("band")  # The band-pass residual, with the lag of `external`.
     + per_joint("floor ceiling")  # The span of `external` that friction could explain.
     + per_joint("spike excess excess_smooth")  # What lies outside it: as is, confirmed, and filtered.
     + per_joint("fast_variance smooth_variance slow_gravity trend vibration")
@@ -29,6 +30,7 @@ FIELDS = (
 )
 
 _STICKING_SPEED = 0.012  # [rad/s]
+_CREEP_SPEED = 0.1  # [rad/s] under which gear ripple is too slow to be filtered out.
 _BREAKAWAY_TRAVEL = 2e-3  # [rad]; a hunting joint slips less than this.
 _FASTEST_RELEASE = 40.0  # [1/s], slower than the low-pass observer forgets.
 _SPEED_GAIN = 200.0  # [1/s]
@@ -66,16 +68,17 @@ def restart(state: Record, sample: Record) -> None:
     for j in range(state.joint_count):
         state.speed[j], state.stuck[j], state.slow_gravity[j] = sample.dq[j], 1.0, sample.gravity[j]
         state.bias_variance[j] = max(state.bias_variance[j], (state.drift[j] / 6) ** 2)
-        state.external[j] = state.external_smooth[j] = state.trend[j] = 0.0
+        state.external[j] = state.external_smooth[j] = state.band[j] = state.trend[j] = 0.0
         state.forgotten[j] = 2.0
         state.spike[j] = state.excess[j] = state.excess_smooth[j] = 0.0
 
 
 @inlined
-def _variance(weights: Record, j: int, speed: float, load_swing: float, vibration: float) -> float:
-    return float(
-        weights[0, j] + weights[1, j] * speed + weights[2, j] * load_swing + weights[3, j] * vibration
-    )
+def _variance(weights: Record, sample: Record, j: int) -> float:
+    """Return the weighted sum of 1 and the `NOISE_TERMS`."""
+    of_motion = weights[1, j] * sample.speed[j] + weights[2, j] * sample.creep[j]
+    of_load = weights[3, j] * sample.load_swing[j] + weights[4, j] * sample.vibration[j]
+    return float(weights[0, j] + of_motion + of_load)
 
 
 @inlined
@@ -92,10 +95,11 @@ def find_excess(state: Record, sample: Record) -> None:
     for j in range(state.lanes):
         before = state.speed[j]
         velocity = state.speed[j] = before + speed_share * (sample.dq[j] - before) + 1e-100
-        speed = abs(velocity)
+        speed = sample.speed[j] = abs(velocity)
         release = decay(min(speed * (1 / _BREAKAWAY_TRAVEL), _FASTEST_RELEASE) * step)
         stuck = max(state.stuck[j] * release, decay((speed * (1 / _STICKING_SPEED)) ** 2))
         stuck = state.stuck[j] = 1.0 if velocity * before <= 0 or velocity * sample.dq[j] < 0 else stuck
+        sample.creep[j] = (1 - stuck) * decay(speed * (1 / _CREEP_SPEED))
         hold = state.stiction[j] + _LOAD_MARGIN * state.load[j] * abs(sample.gravity[j])
         hold *= 1 + max(0.0, -state.factor[j])
         untried = min(1.0, max(0.0, speed - 1.2 * state.top_speed[j]) / (state.top_speed[j] + SLIDING_SPEED))
@@ -110,26 +114,26 @@ def find_excess(state: Record, sample: Record) -> None:
         ceiling = stuck * min(error, max(0.0, dry + hold)) + doubt
         # The span opens at once, and closes with the lag that `external` has.
         state.floor[j] = min(floor, state.floor[j] + quick_share * (floor - state.floor[j]) - 1e-100)
-        state.ceiling[j] = max(ceiling, state.ceiling[j] + quick_share * (ceiling - state.ceiling[j]) + 1e-100)
+        state.ceiling[j] = max(
+            ceiling, state.ceiling[j] + quick_share * (ceiling - state.ceiling[j]) + 1e-100
+        )
         sample.doubt[j] = 0.5 * (state.ceiling[j] - state.floor[j])
     for j in range(state.lanes):
-        friction, speed = state.friction[j], abs(state.speed[j])
+        friction = state.friction[j]
         state.centre[j] = state.bias[j] + state.factor[j] * friction
         external = state.external[j] + quick_share * (
             sample.low_pass[j] - state.centre[j] - state.external[j]
         )
         state.external[j] = external
+        state.band[j] += quick_share * (sample.band_pass[j] - state.band[j]) + 1e-100
         state.external_smooth[j] += smooth_share * (external - state.external_smooth[j]) + 1e-100
         untracked = state.bias_variance[j] + friction * (
             2 * state.covariance[j] + friction * state.factor_variance[j]
         )
         state.slow_gravity[j] += gravity_share * (sample.gravity[j] - state.slow_gravity[j]) + 1e-100
-        load_swing = sample.load_swing[j] = (
-            state.inertial[j] ** 2 + (sample.gravity[j] - state.slow_gravity[j]) ** 2
-        )
-        vibration = sample.vibration[j] = state.vibration[j]
-        fast = _variance(state.fast_weights, j, speed, load_swing, vibration)
-        smooth = _variance(state.smooth_weights, j, speed, load_swing, vibration)
+        sample.load_swing[j] = state.inertial[j] ** 2 + (sample.gravity[j] - state.slow_gravity[j]) ** 2
+        sample.vibration[j] = state.vibration[j]
+        fast, smooth = _variance(state.fast_weights, sample, j), _variance(state.smooth_weights, sample, j)
         state.fast_variance[j], state.smooth_variance[j] = fast + untracked, smooth + untracked
         # A jerk of a flexible joint spikes for one sample; a touch is still there at the next.
         spike = external - max(state.floor[j], min(state.ceiling[j], external))
@@ -172,9 +176,7 @@ def follow_drift(state: Record, sample: Record) -> None:
         _memorise(state)
     per_step = _NOISE_TIME / step
     for j in range(state.lanes):
-        noise = _variance(
-            state.smooth_weights, j, abs(state.speed[j]), sample.load_swing[j], state.vibration[j]
-        )
+        noise = _variance(state.smooth_weights, sample, j)
         friction = state.friction[j]
         # A joint that sticks says nothing of its offset.
         trust = noise / (noise + sample.doubt[j] ** 2)
@@ -242,6 +244,9 @@ def absorb_excess(state: Record) -> None:
     """Take what a touch has left behind into the offsets: gears and sensors keep some of a load."""
     for j in range(state.joint_count):
         left = confine(state.excess[j], state.excess_smooth[j])
+        left -= confine(
+            left, 0.0, state.smooth_variance[j] ** 0.5
+        )  # That much may be noise, or the touch's tail.
         _move_centre(state, j, state.bias[j] + left, state.factor[j])
         state.forgotten[j] = 2.0
     for _ in range(2):  # Nothing from before the touch may come back.

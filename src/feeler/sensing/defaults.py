@@ -31,7 +31,7 @@ def default_uncertainty(robot: Robot) -> Uncertainty:
 
     def channel(at_rest: float, of_vibration: float) -> Channel:
         variance = [
-            ((at_rest * size) ** 2, (0.3 * size) ** 2, _MODEL_ERROR**2, of_vibration) for size in scale
+            ((at_rest * size) ** 2, (0.3 * size) ** 2, 0, _MODEL_ERROR**2, of_vibration) for size in scale
         ]
         return Channel(
             variance=tuple(variance), correlation=tuple(map(tuple, np.eye(count))), limit=LEAST_LIMIT
@@ -42,7 +42,7 @@ def default_uncertainty(robot: Robot) -> Uncertainty:
         drift=(4 * unit).tolist(),
         top_speed=(100.0,) * count,
         fast=channel(0.1, 1.0),
-        smooth=channel(0.06, 0.1),
+        smooth=channel(0.04, 0.06),
     )
 
 

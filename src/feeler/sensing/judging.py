@@ -35,8 +35,9 @@ _LEFT_BEHIND = 0.15  # Share of a touch's peak under which it has let go.
 _RINGING_SHARE = 0.5
 _RINGING_TIME = 0.3  # [s]
 _HIT_FORCE = 3.0  # [N] in the band-pass residual, at full reach.
-_HIT_SUDDENNESS = 0.65  # Band-pass over low-pass; a ramp stays above it for 32 ms.
-_PULSE_SUDDENNESS = 0.45
+# Suddenness is band-pass over low-pass: a ramp stays above 0.75 for 20 ms, and above 0.45 for 60 ms.
+_LIGHT_SUDDENNESS, _HARD_SUDDENNESS = 0.75, 0.45
+_HARD_HIT = 7.0  # Times `_HIT_FORCE`.
 _PULSE_TIME = 0.15  # [s]
 _PULSE_FALL = 0.4
 
@@ -153,13 +154,11 @@ def _follow_shape(state: Record, sample: Record, fast: float, smooth: float) -> 
     """
     along = size = force = 0.0
     for j in range(state.joint_count):
-        band, external = sample.band_pass[j], sample.low_pass[j] - state.centre[j]
+        band, external = state.band[j], state.external[j]
         # Only as much of the band-pass residual counts as friction cannot explain.
         new = baseline.confine(band, state.excess[j])
         state.band_z[j] = new / state.fast_variance[j] ** 0.5
-        weight = (
-            abs(state.excess[j] / state.external[j]) / state.fast_variance[j] if state.external[j] else 0.0
-        )
+        weight = abs(state.excess[j] / external) / state.fast_variance[j] if external else 0.0
         along += weight * band * external
         size += weight * external * external
         force += (new / state.hit_torque[j]) ** 2
@@ -173,9 +172,11 @@ def _follow_shape(state: Record, sample: Record, fast: float, smooth: float) -> 
     state.since_peak += sample.step
     if state.verdict != NORMAL:
         state.ringing = max(state.ringing, _RINGING_SHARE * band)
-    strikes = rising and band >= 1 and force >= 1 and suddenness >= _HIT_SUDDENNESS
+    hardness = min(1.0, (np.sqrt(force) - 1) / (_HARD_HIT - 1))
+    needed = _LIGHT_SUDDENNESS + hardness * (_HARD_SUDDENNESS - _LIGHT_SUDDENNESS)
+    strikes = rising and band >= 1 and force >= 1 and suddenness >= needed
     fallen = fast < _PULSE_FALL * state.fast_peak and smooth < 0.5 * state.smooth_peak
-    if strikes or (fallen and state.since_peak < _PULSE_TIME and state.peak_suddenness >= _PULSE_SUDDENNESS):
+    if strikes or (fallen and state.since_peak < _PULSE_TIME and state.peak_suddenness >= _HARD_SUDDENNESS):
         state.since_hit = 0.0
 
 

@@ -19,6 +19,9 @@ FRESH, PRIMING, HELD, GAP, NON_FINITE, BACKWARDS, FROZEN, JUMP, SERVOS_OFF = ran
 NORMAL, DISTURBANCE, CONTACT, COLLISION, FAULT = range(5)
 STATES = ("normal", "disturbance", "contact", "collision", "fault")
 
+NOISE_TERMS = ("speed", "creep", "load_swing", "vibration")
+"""The fields of a sample that its noise grows with, in the order of `Channel.variance`."""
+
 
 def per_joint(names: str) -> Fields:
     """Return one field with a number per joint for each word of `names`."""
@@ -44,7 +47,7 @@ SAMPLE = np.dtype(
     per_joint("q dq torque momentum gravity coriolis")  # The inputs, and the dynamics terms.
     + per_joint("raw low_pass band_pass inertial")  # External torque over the last step; filtered ṗ.
     + per_joint("lower upper hit_level")  # Where each joint alone would raise an alarm.
-    + per_joint("fast smooth doubt load_swing vibration")  # What calibration measures the noise from.
+    + per_joint("fast smooth doubt " + " ".join(NOISE_TERMS))  # What calibration measures the noise from.
     + reals("t step score fast_score smooth_score")
     + integers("status state")
 )
