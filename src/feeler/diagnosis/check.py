@@ -1,0 +1,128 @@
+"""`check`: what is wrong with a log, or with the model for it."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from feeler.diagnosis.causes import Search
+from feeler.diagnosis.fitting import Fitter
+from feeler.diagnosis.signals import check_effort, check_positions, check_velocity
+from feeler.diagnosis.timing import Summary, Timing
+from feeler.diagnosis.verdicts import to_findings
+from feeler.diagnosis.windows import Sampler, Windows
+from feeler.diagnosis.wording import about_joints
+from feeler.errors import LogError
+from feeler.logs.damage import listing
+from feeler.logs.log import Finding, Log
+from feeler.robot.model import Robot
+
+_LEAST_RANGE = {"revolute": 0.2, "prismatic": 0.05}  # [rad or m] through which a joint must move.
+_FEWEST_MOVING = 5  # Windows from which to judge how often values change.
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The result of `check`.
+
+    Attributes:
+        findings: The reader's, then those on the clock, the signals and the model.
+        summary: The log's size and clock.
+    """
+
+    findings: tuple[Finding, ...]
+    summary: Summary
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `feeler check --json` prints."""
+        findings = [asdict(finding) | {"joints": list(finding.joints)} for finding in self.findings]
+        return {"summary": asdict(self.summary), "findings": findings}
+
+
+class Inspector:
+    """`check` for a log that comes in chunks, in bounded memory. It never reads the `contact` column."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._timing, self._sampler = Timing(), Sampler(robot.joint_count)
+        self._read: list[Finding] = []
+        self._name, self._is_current = "log", False
+
+    def add(self, chunk: Log) -> None:
+        """Take the next rows of the log; raise `LogError` if they have another number of joints."""
+        if (count := chunk.q.shape[1]) != self._robot.joint_count:
+            raise LogError(
+                f"{chunk.name}: has {count} joints, but {self._robot.name} has {self._robot.joint_count}. "
+                "Give the robot that was recorded."
+            )
+        self._name, self._is_current = chunk.name, chunk.current is not None
+        self._read += chunk.findings
+        with np.errstate(all="ignore"):
+            self._timing.add(chunk.t)
+            self._sampler.add(chunk)
+
+    def finish(self, ignore: Collection[str] = ()) -> Diagnosis:
+        """Return the diagnosis of the rows so far, without the findings whose kind is in `ignore`."""
+        with np.errstate(all="ignore"):
+            own = [replace(one, message=f"{self._name}: {one.message}") for one in self._findings()]
+        ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+        findings = tuple(finding for finding in (*self._read, *own) if finding.kind not in ignored)
+        return Diagnosis(findings, self._timing.summary())
+
+    def _findings(self) -> list[Finding]:
+        robot, windows = self._robot, self._sampler.windows()
+        if not len(windows):
+            message = "too few sound rows in a row to hold against the model. Record some seconds of motion."
+            return [*self._timing.findings(robot, 1.0), Finding("too_short", message, severity="note")]
+        windows, units = check_positions(windows, robot)
+        windows, speeds = check_velocity(windows, robot)
+        if any(finding.kind == "time_unit" for finding in speeds):
+            clock = []
+        else:
+            fresh = windows.fresh[windows.moving]
+            clock = list(self._timing.findings(robot, fresh.mean() if len(fresh) >= _FEWEST_MOVING else 1.0))
+        return [*clock, *units, *speeds, *(check_effort(windows, robot) or self._model_findings(windows))]
+
+    def _model_findings(self, windows: Windows) -> list[Finding]:
+        robot, findings = self._robot, []
+        if robot.massless_links:
+            message = (
+                f"{robot.name} gives no mass for {listing(robot.massless_links)}, so efforts, order and "
+                "gravity are not checked there. Add <inertial> tags, or run `feeler calibrate`."
+            )
+            links = enumerate(robot.driven_links, 1)
+            joints = tuple(joint for joint, link in links if link.name in robot.massless_links)
+            findings.append(Finding("no_masses", message, joints, "note"))
+            if len(joints) > robot.joint_count / 2:
+                return findings
+        if self._is_current and robot.drives.torque_constant is None:
+            message = (
+                f"{robot.name} has no torque constants, so the currents' size and sign are not checked. "
+                "Give `torque_constant` under [drives], or calibrate with `--estimate torque-constants`."
+            )
+            findings.append(Finding("no_torque_constants", message, severity="note"))
+        explanation = Search(Fitter(windows, robot), self._is_current).explain()
+        findings += to_findings(explanation, robot, self._is_current)
+        least = [_LEAST_RANGE[link.type] for link in robot.driven_links]
+        if len(still := np.flatnonzero(np.ptp(windows.q, axis=0) < least)):
+            message = (
+                "there is hardly any motion in {joints}, so a wrong sign, order, gravity or payload may go "
+                "unnoticed. Check a log in which every joint moves, such as one from `feeler excite`."
+            )
+            findings.append(replace(about_joints("little_motion", message, robot, still), severity="note"))
+        return findings
+
+
+def check(log: Log | Iterable[Log], robot: Robot, ignore: Collection[str] = ()) -> Diagnosis:
+    """Say what is wrong with a recording, or with the model for it. It may hold touches.
+
+    Args:
+        log: A log, or the chunks of one from `read_chunks`.
+        robot: The arm, calibrated or not.
+        ignore: Kinds of finding to leave out. Their causes are still allowed for, so nothing else is blamed.
+    """
+    inspector = Inspector(robot)
+    for chunk in [log] if isinstance(log, Log) else log:
+        inspector.add(chunk)
+    return inspector.finish(ignore)

@@ -1,0 +1,286 @@
+"""How well one account of a log explains its efforts.
+
+An `Account` says how the columns are to be read and what the arm carries. Whatever it leaves open is
+fitted within what is plausible: friction, rotors, an offset, errors of the masses and a light tool. The
+errors follow Student's t, so that touches count for little. Accounts are compared by their evidence, in
+Laplace's approximation.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from feeler.arrays import Floats
+from feeler.calibration.solver import UNIT_INERTIAS
+from feeler.diagnosis.windows import Windows
+from feeler.robot.dynamics import dynamics_terms
+from feeler.robot.friction import sublinear_shape
+from feeler.robot.geometry import move_inertia
+from feeler.robot.model import Robot
+from feeler.sensing.defaults import force_unit
+
+Freed = Literal["", "gains", "gravity", "payload"]
+
+_MOST_OBSERVATIONS = 60.0  # Model errors are systematic: more windows than this add no certainty.
+_CELL = 0.25  # [rad or m]; windows this close, and going the same way, repeat one observation.
+_STANDING = 0.05  # [rad or m]
+_STUCK_WEIGHT = 0.1  # A standing joint holds the same unknown torque from window to window.
+_CREEP = 0.01  # [rad/s or m/s]
+_TAILS = 3.0  # Student's degrees of freedom.
+_ROUNDS = 5
+_STEP = 1e-4  # [s], for the momentum's derivative.
+_DRY, _LOAD, _GRAVITY, _INERTIAL, _OWN = 0, 1, 6, 7, 8  # Among a joint's own columns.
+_POSITIVE = 5  # The first of them, friction and the rotor, cannot be negative.
+_WRONG_SIGN = 0.004  # Of the usual spread, on the negative side.
+
+
+@dataclass(frozen=True)
+class Account:
+    """One way to read a log against a robot.
+
+    Attributes:
+        order: For each joint, the log's column that holds it.
+        directions: With `zeros`, each joint's true position is direction × logged + zero.
+        gains: Torque per unit of logged effort, for each joint.
+        gravity: In the base frame [m/s²].
+        payload: Mass [kg] and first moment [kg·m] in the flange's frame, beyond the robot's own.
+        weightless: Whether the controller has taken its own model of gravity off the efforts.
+    """
+
+    order: tuple[int, ...]
+    directions: tuple[float, ...]
+    zeros: tuple[float, ...]
+    gains: tuple[float, ...]
+    gravity: tuple[float, ...]
+    payload: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
+    weightless: bool = False
+
+    @property
+    def motion(self) -> tuple[tuple[float, ...], ...]:
+        """All that the rigid-body torques depend on."""
+        return self.gravity, self.order, self.directions, self.zeros
+
+
+class Fit(NamedTuple):
+    """An account held against the log.
+
+    Attributes:
+        cost: Minus the log of the evidence; differences of a few mean little.
+        misfit: (joints,), the median error of the model as given, over what an honest model may err by.
+        unexplained: (joints,), the share of the effort that the fit leaves.
+        freed: The estimates of what was freed.
+        errors: Their standard errors.
+    """
+
+    cost: float
+    misfit: Floats
+    unexplained: Floats
+    freed: Floats
+    errors: Floats
+
+
+class _Terms(NamedTuple):
+    columns: Floats  # (joints, windows, own and payload columns)
+    stuck: Floats  # (joints, windows), from 0 for sliding to 1.
+
+
+class Fitter:
+    """Fits accounts to one set of windows.
+
+    Attributes:
+        observations: How many independent looks at the arm the windows are worth.
+        mass: Of the moving links [kg].
+    """
+
+    def __init__(self, windows: Windows, robot: Robot) -> None:
+        standing = np.ptp(windows.q, axis=0).max() < _STANDING
+        if standing:  # What little it moves is from touches.
+            windows = replace(windows, dq=0 * windows.dq, ddq=0 * windows.ddq)
+        self._untouched_share = 0.25 if standing else 0.5
+        self.robot, self.windows = robot, windows
+        self.calibrated = robot.uncertainty is not None
+        self.mass = float(robot.inertias[:, 3, 3].sum())
+        unit = force_unit(robot)
+        self.scale = np.sqrt(unit * unit.max())  # A small torque for each joint.
+        self._weights = _weights(windows)
+        self.observations = float(self._weights.sum())
+        self._terms: dict[object, _Terms] = {}
+        self._payloads = np.zeros((4, len(robot.links), 4, 4))
+        self._payloads[:, -1] = [move_inertia(UNIT_INERTIAS[k], robot.flange.transform) for k in (9, 3, 6, 8)]
+        error = 0.04 if self.calibrated else 0.1
+        self._spreads = np.outer(self.scale, [5, 0, 5, 5, 5, 0.5, 0, 0])
+        self._spreads[:, [_LOAD, _GRAVITY, _INERTIAL]] = 0.15, error, 2.5 * error
+        self._tool = self.mass * np.array([1, *[0.07 * robot.levers.max()] * 3])
+        self._tool *= 0.005 if self.calibrated else 0.025
+
+    def prepare(self, accounts: Sequence[Account]) -> None:
+        """Work out the rigid-body torques of many accounts at once, and forget those of earlier ones."""
+        wanted = {account.motion: account for account in accounts}
+        self._terms = {key: terms for key, terms in self._terms.items() if key in wanted}
+        for gravity in {key[0] for key in wanted if key not in self._terms}:
+            self._add([one for key, one in wanted.items() if key[0] == gravity and key not in self._terms])
+
+    def _motion(self, account: Account) -> Floats:
+        windows = self.windows
+        motion = np.stack([windows.q, windows.dq, windows.ddq])[..., account.order] * account.directions
+        motion[0] += account.zeros
+        return motion
+
+    def _add(self, accounts: list[Account]) -> None:
+        robot = self.robot.model_copy(update={"gravity": accounts[0].gravity})
+        q, dq, ddq = np.stack([self._motion(account) for account in accounts], axis=1)
+        gravity, inertial = _rigid_torques(robot, q, dq, ddq)
+        payload = [sum(_rigid_torques(robot, q, dq, ddq, unit)) for unit in self._payloads]
+        change = ddq * self.windows.seconds[:, None]
+        direction = sum(np.tanh((dq + part * change) / _CREEP) for part in (-0.3, 0, 0.3)) / 3
+        own = [direction, direction * np.abs(gravity), sublinear_shape(dq), dq, ddq, np.ones_like(q)]
+        columns = np.stack([*own, gravity, inertial, *payload], axis=-1).swapaxes(1, 2)
+        for account, one in zip(accounts, columns, strict=True):
+            self._terms[account.motion] = _Terms(np.ascontiguousarray(one), 1 - one[..., _DRY] ** 2)
+
+    def terms(self, account: Account) -> _Terms:
+        """Return the regression's columns."""
+        if account.motion not in self._terms:
+            self._add([account])
+        return self._terms[account.motion]
+
+    def rigid_torque(self, account: Account) -> Floats:
+        """Return the torque (joints, windows) that the account asks of the joints, without friction."""
+        columns = self.terms(account).columns
+        gravity = 0 if account.weightless else columns[..., _GRAVITY]
+        return gravity + columns[..., _INERTIAL] + columns[..., _OWN:] @ account.payload
+
+    def rough_gains(self, account: Account) -> Floats:
+        """Return gains (joints,) of the right size and sign, from no knowledge of them."""
+        effort, rigid = self.windows.effort[:, account.order].T, self.rigid_torque(account)
+        direction, root = self.terms(account).columns[..., _DRY], np.sqrt(self._weights)
+        size = np.linalg.norm(effort * root, axis=1) + 1e-12
+        design = np.stack([direction, rigid], axis=-1) * root[:, None]
+        parts = (np.linalg.pinv(design) @ (effort * root)[..., None])[..., 0] * np.linalg.norm(design, axis=1)
+        # Friction opposes the motion whichever way gravity points, so it has the first say.
+        signs = np.where(np.abs(parts[:, 0]) > 0.1 * size, parts[:, 0], parts[:, 1])
+        expected = np.linalg.norm(np.hypot(rigid, 2 * self.scale[:, None] * direction) * root, axis=1)
+        expected = np.maximum(expected, 0.2 * self.scale * np.linalg.norm(root))
+        return np.asarray(np.copysign(expected / size, signs))
+
+    def fit(self, account: Account, freed: Freed = "") -> Fit:
+        """Fit an account. What is `freed` may take any value, and is estimated as a change to the account."""
+        (columns, stuck), rigid = self.terms(account), self.rigid_torque(account)
+        torque = (self.windows.effort[:, account.order] * account.gains).T
+        own, shared = self._spreads, self._tool
+        if freed == "payload":
+            shared = self._tool * self.mass / self._tool[0]
+        elif freed == "gravity":
+            q = self._motion(account)[0]
+            arms = (self.robot.model_copy(update={"gravity": axis}) for axis in np.eye(3).tolist())
+            axes = np.stack([dynamics_terms(arm, q, q).gravity.T for arm in arms], axis=-1)
+            columns, shared = np.concatenate([columns, axes], axis=-1), np.r_[shared, [20.0] * 3]
+        elif freed == "gains":
+            columns = np.concatenate([columns[..., :_OWN], rigid[..., None], columns[..., _OWN:]], axis=-1)
+            own = np.column_stack([own, np.full(len(own), 3.0)])
+        weights = self._weights * (1 - (1 - _STUCK_WEIGHT) * stuck)
+        solved = _solve(columns, torque - rigid, weights, stuck, own, shared, self.scale)
+        cost = solved.cost - weights.sum(axis=1) @ np.log(np.abs(account.gains))  # In the log's own units.
+        friction = (columns[..., :_POSITIVE] @ solved.values[:, :_POSITIVE, None])[..., 0]
+        size = np.sqrt(
+            np.average((rigid + account.weightless * columns[..., _GRAVITY]) ** 2, axis=1, weights=weights)
+        )[:, None]
+        allowed = 0.25 * size + 0.3 * np.abs(friction) + self.scale[:, None] + 2 * solved.holding
+        allowed += 2 * np.abs(self.terms(account).columns[..., _OWN]) * self._tool[0]
+        misfit = _quantile(np.abs(torque - rigid - friction) / allowed, weights, self._untouched_share)
+        level = _quantile(np.abs(torque), weights, 0.5) + 0.1 * self.scale
+        part = np.s_[:, _OWN] if freed == "gains" else np.s_[0, -3 if freed == "gravity" else -4 :]
+        return Fit(float(cost), misfit, solved.noise / level, solved.values[part], solved.errors[part])
+
+
+def _weights(windows: Windows) -> Floats:
+    """Return how much of an independent observation each window is."""
+    if np.ptp(windows.q, axis=0).max() < _CELL:
+        return np.full(len(windows), 1 / len(windows))  # Here it is the touches that move the arm.
+    cells = np.floor((windows.q - np.median(windows.q, axis=0)) / _CELL + 0.5)
+    ways = np.sign(windows.dq) * (np.abs(windows.dq) > 2 * _CREEP)
+    keys = ((3 * cells + ways) * np.sqrt(np.arange(cells.shape[1]) + np.pi)).sum(axis=1)
+    _, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    weights = 1 / np.maximum(counts[cell], 2)
+    return np.asarray(weights * min(1, _MOST_OBSERVATIONS / weights.sum()))
+
+
+def _rigid_torques(
+    robot: Robot, q: Floats, dq: Floats, ddq: Floats, inertias: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Return g(q) and ṗ − Cᵀq̇ (Eq. 7), each in the shape of `q`."""
+    around = (np.stack([x - _STEP * rate, x + _STEP * rate]) for x, rate in ((q, dq), (dq, ddq)))
+    positions, speeds = (x.reshape(-1, q.shape[-1]) for x in around)
+    terms = dynamics_terms(robot, positions, speeds, inertias)
+    momentum, gravity, coriolis = (term.reshape(2, *q.shape) for term in terms)
+    return gravity.mean(axis=0), (momentum[1] - momentum[0]) / (2 * _STEP) - coriolis.mean(axis=0)
+
+
+def _quantile(values: Floats, weights: Floats, share: float) -> Floats:
+    """Return the weighted quantile of each row."""
+    order = np.argsort(values, axis=1)
+    totals = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
+    rows = np.arange(len(values))
+    return np.asarray(values[rows, order[rows, (totals < share * totals[:, -1:]).sum(axis=1)]])
+
+
+class _Solved(NamedTuple):
+    cost: float
+    values: Floats  # (joints, columns)
+    errors: Floats
+    noise: Floats  # (joints,), the scale of a sliding joint's errors.
+    holding: Floats  # (joints, windows), what stiction adds to it.
+
+
+def _solve(
+    columns: Floats,
+    target: Floats,
+    weights: Floats,
+    stuck: Floats,
+    own: Floats,
+    shared: Floats,
+    scale: Floats,
+) -> _Solved:
+    """Fit by reweighted least squares. `own` (joints, k) and `shared` are the priors' standard deviations."""
+    spreads = np.r_[own.ravel(), shared]
+    size = len(spreads)
+    places = np.hstack(
+        [np.arange(own.size).reshape(own.shape), np.tile(np.arange(own.size, size), (len(own), 1))]
+    )
+    pairs = (places[:, :, None] * size + places[:, None, :]).ravel()
+    positive, stiffness = places[:, :_POSITIVE], np.ones(size)
+    slides = (weights * (1 - stuck)).sum(axis=1, keepdims=True)
+    trust = slides / (slides + 0.5)
+    trust = np.clip(1.2 * trust, 0, 1)
+    noise, robust = 2 * scale + 0.5 * np.abs(target).mean(axis=1), np.ones_like(target)
+    holding = 2.5 * scale[:, None] * stuck
+    for _ in range(_ROUNDS):
+        weighted = (columns * (weights * robust / (noise[:, None] ** 2 + holding**2))[..., None]).mT
+        sums = np.bincount(pairs, (weighted @ columns).ravel(), size**2).reshape(size, size)
+        normal = sums * np.outer(spreads, spreads)
+        right = np.bincount(places.ravel(), (weighted @ target[..., None]).ravel(), size) * spreads
+        for _ in range(3):
+            steps = np.linalg.solve(normal + np.diag(stiffness), right)
+            before, stiffness[positive] = stiffness.copy(), np.where(steps[positive] < 0, _WRONG_SIGN**-2, 1)
+            if (before == stiffness).all():
+                break
+        values = (steps * spreads)[places]
+        squares = (target - (columns @ values[..., None])[..., 0]) ** 2
+        dry = np.abs(values[:, _DRY, None]) + 0.3 * np.abs(values[:, 2, None])
+        dry = dry + np.abs(values[:, _LOAD, None] * columns[..., _GRAVITY])
+        holding = stuck * (trust * 0.7 * dry + (1 - trust) * 2.5 * scale[:, None])
+        for _ in range(2):
+            scores = squares / (noise[:, None] ** 2 + holding**2)
+            robust = (_TAILS + 1) / (_TAILS + scores)
+            seen = (weights * robust * scores).sum(axis=1) * noise**2
+            noise = (
+                np.sqrt((seen + (0.1 * scale) ** 2) / ((weights * robust).sum(axis=1) + 1)) + 0.002 * scale
+            )
+    variance = noise[:, None] ** 2 + holding**2
+    cost = (weights * (np.log(variance) + (_TAILS + 1) * np.log1p(squares / variance / _TAILS))).sum()
+    normal = normal + np.eye(size)
+    cost += (before * steps**2).sum() + np.linalg.slogdet(normal)[1]
+    errors = np.sqrt(np.abs(np.diag(np.linalg.inv(normal)))) * spreads
+    return _Solved(0.5 * cost, values, errors[places], noise, holding)
