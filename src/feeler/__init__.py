@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from feeler.detection.results import Fault as Fault
     from feeler.detection.sensor import Reading as Reading
     from feeler.detection.sensor import Sensor as Sensor
+    from feeler.diagnosis.check import Diagnosis as Diagnosis
+    from feeler.diagnosis.check import check as check
     from feeler.errors import FeelerError as FeelerError
     from feeler.logs.log import Log as Log
     from feeler.logs.read import read_chunks as read_chunks
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Calibration": "calibration.calibrate",
     "Detection": "detection.results",
+    "Diagnosis": "diagnosis.check",
     "Event": "detection.results",
     "Fault": "detection.results",
     "FeelerError": "errors",
@@ -35,6 +38,7 @@ _HOMES = {
     "Robot": "robot.model",
     "Sensor": "detection.sensor",
     "calibrate": "calibration.calibrate",
+    "check": "diagnosis.check",
     "detect": "detection.offline",
     "load_robot": "robot.file",
     "read_chunks": "logs.read",

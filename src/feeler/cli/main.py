@@ -5,6 +5,7 @@ import sys
 import typer
 
 from feeler.cli.calibrate import calibrate
+from feeler.cli.check import check
 from feeler.cli.convert import convert
 from feeler.cli.demo import demo
 from feeler.cli.detect import detect
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, calibrate, detect, convert, excite):
+for command in (demo, calibrate, detect, check, convert, excite):
     app.command()(command)
 
 
