@@ -1,9 +1,7 @@
 """How well one account of a log explains its efforts.
 
 An `Account` says how the columns are to be read and what the arm carries. Whatever it leaves open is
-fitted within what is plausible: friction, rotors, an offset, errors of the masses and a light tool. The
-errors follow Student's t, so that touches count for little. Accounts are compared by their evidence, in
-Laplace's approximation.
+fitted within what is plausible: friction, rotors, an offset, errors of the masses and a light tool.
 """
 
 from collections.abc import Sequence
@@ -14,6 +12,7 @@ import numpy as np
 
 from feeler.arrays import Floats
 from feeler.calibration.solver import UNIT_INERTIAS
+from feeler.diagnosis.evidence import DRY, GRAVITY, INERTIAL, LOAD, OWN, POSITIVE, solve
 from feeler.diagnosis.windows import Windows
 from feeler.robot.dynamics import dynamics_terms
 from feeler.robot.friction import sublinear_shape
@@ -28,12 +27,7 @@ _CELL = 0.25  # [rad or m]; windows this close, and going the same way, repeat o
 _STANDING = 0.05  # [rad or m]
 _STUCK_WEIGHT = 0.1  # A standing joint holds the same unknown torque from window to window.
 _CREEP = 0.01  # [rad/s or m/s]
-_TAILS = 3.0  # Student's degrees of freedom.
-_ROUNDS = 5
 _STEP = 1e-4  # [s], for the momentum's derivative.
-_DRY, _LOAD, _GRAVITY, _INERTIAL, _OWN = 0, 1, 6, 7, 8  # Among a joint's own columns.
-_POSITIVE = 5  # The first of them, friction and the rotor, cannot be negative.
-_WRONG_SIGN = 0.004  # Of the usual spread, on the negative side.
 
 
 @dataclass(frozen=True)
@@ -95,10 +89,8 @@ class Fitter:
     """
 
     def __init__(self, windows: Windows, robot: Robot) -> None:
-        standing = np.ptp(windows.q, axis=0).max() < _STANDING
-        if standing:  # What little it moves is from touches.
+        if np.ptp(windows.q, axis=0).max() < _STANDING:  # What little it moves is from touches.
             windows = replace(windows, dq=0 * windows.dq, ddq=0 * windows.ddq)
-        self._untouched_share = 0.25 if standing else 0.5
         self.robot, self.windows = robot, windows
         self.calibrated = robot.uncertainty is not None
         self.mass = float(robot.inertias[:, 3, 3].sum())
@@ -106,12 +98,14 @@ class Fitter:
         self.scale = np.sqrt(unit * unit.max())  # A small torque for each joint.
         self._weights = _weights(windows)
         self.observations = float(self._weights.sum())
+        # One touch can fill most of a short log.
+        self._untouched_share = float(np.clip(self.observations / 60, 0.2, 0.5))
         self._terms: dict[object, _Terms] = {}
         self._payloads = np.zeros((4, len(robot.links), 4, 4))
         self._payloads[:, -1] = [move_inertia(UNIT_INERTIAS[k], robot.flange.transform) for k in (9, 3, 6, 8)]
         error = 0.04 if self.calibrated else 0.1
         self._spreads = np.outer(self.scale, [5, 0, 5, 5, 5, 0.5, 0, 0])
-        self._spreads[:, [_LOAD, _GRAVITY, _INERTIAL]] = 0.15, error, 2.5 * error
+        self._spreads[:, [LOAD, GRAVITY, INERTIAL]] = 0.15, error, 2.5 * error
         self._tool = self.mass * np.array([1, *[0.07 * robot.levers.max()] * 3])
         self._tool *= 0.005 if self.calibrated else 0.025
 
@@ -138,7 +132,7 @@ class Fitter:
         own = [direction, direction * np.abs(gravity), sublinear_shape(dq), dq, ddq, np.ones_like(q)]
         columns = np.stack([*own, gravity, inertial, *payload], axis=-1).swapaxes(1, 2)
         for account, one in zip(accounts, columns, strict=True):
-            self._terms[account.motion] = _Terms(np.ascontiguousarray(one), 1 - one[..., _DRY] ** 2)
+            self._terms[account.motion] = _Terms(np.ascontiguousarray(one), 1 - one[..., DRY] ** 2)
 
     def terms(self, account: Account) -> _Terms:
         """Return the regression's columns."""
@@ -149,13 +143,13 @@ class Fitter:
     def rigid_torque(self, account: Account) -> Floats:
         """Return the torque (joints, windows) that the account asks of the joints, without friction."""
         columns = self.terms(account).columns
-        gravity = 0 if account.weightless else columns[..., _GRAVITY]
-        return gravity + columns[..., _INERTIAL] + columns[..., _OWN:] @ account.payload
+        gravity = 0 if account.weightless else columns[..., GRAVITY]
+        return gravity + columns[..., INERTIAL] + columns[..., OWN:] @ account.payload
 
     def rough_gains(self, account: Account) -> Floats:
         """Return gains (joints,) of the right size and sign, from no knowledge of them."""
         effort, rigid = self.windows.effort[:, account.order].T, self.rigid_torque(account)
-        direction, root = self.terms(account).columns[..., _DRY], np.sqrt(self._weights)
+        direction, root = self.terms(account).columns[..., DRY], np.sqrt(self._weights)
         size = np.linalg.norm(effort * root, axis=1) + 1e-12
         design = np.stack([direction, rigid], axis=-1) * root[:, None]
         parts = (np.linalg.pinv(design) @ (effort * root)[..., None])[..., 0] * np.linalg.norm(design, axis=1)
@@ -178,20 +172,20 @@ class Fitter:
             axes = np.stack([dynamics_terms(arm, q, q).gravity.T for arm in arms], axis=-1)
             columns, shared = np.concatenate([columns, axes], axis=-1), np.r_[shared, [20.0] * 3]
         elif freed == "gains":
-            columns = np.concatenate([columns[..., :_OWN], rigid[..., None], columns[..., _OWN:]], axis=-1)
+            columns = np.concatenate([columns[..., :OWN], rigid[..., None], columns[..., OWN:]], axis=-1)
             own = np.column_stack([own, np.full(len(own), 3.0)])
         weights = self._weights * (1 - (1 - _STUCK_WEIGHT) * stuck)
-        solved = _solve(columns, torque - rigid, weights, stuck, own, shared, self.scale)
+        solved = solve(columns, torque - rigid, weights, stuck, own, shared, self.scale)
         cost = solved.cost - weights.sum(axis=1) @ np.log(np.abs(account.gains))  # In the log's own units.
-        friction = (columns[..., :_POSITIVE] @ solved.values[:, :_POSITIVE, None])[..., 0]
+        friction = (columns[..., :POSITIVE] @ solved.values[:, :POSITIVE, None])[..., 0]
         size = np.sqrt(
-            np.average((rigid + account.weightless * columns[..., _GRAVITY]) ** 2, axis=1, weights=weights)
+            np.average((rigid + account.weightless * columns[..., GRAVITY]) ** 2, axis=1, weights=weights)
         )[:, None]
         allowed = 0.25 * size + 0.3 * np.abs(friction) + self.scale[:, None] + 2 * solved.holding
-        allowed += 2 * np.abs(self.terms(account).columns[..., _OWN]) * self._tool[0]
+        allowed += 2 * np.abs(self.terms(account).columns[..., OWN]) * self._tool[0]
         misfit = _quantile(np.abs(torque - rigid - friction) / allowed, weights, self._untouched_share)
         level = _quantile(np.abs(torque), weights, 0.5) + 0.1 * self.scale
-        part = np.s_[:, _OWN] if freed == "gains" else np.s_[0, -3 if freed == "gravity" else -4 :]
+        part = np.s_[:, OWN] if freed == "gains" else np.s_[0, -3 if freed == "gravity" else -4 :]
         return Fit(float(cost), misfit, solved.noise / level, solved.values[part], solved.errors[part])
 
 
@@ -224,63 +218,3 @@ def _quantile(values: Floats, weights: Floats, share: float) -> Floats:
     totals = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
     rows = np.arange(len(values))
     return np.asarray(values[rows, order[rows, (totals < share * totals[:, -1:]).sum(axis=1)]])
-
-
-class _Solved(NamedTuple):
-    cost: float
-    values: Floats  # (joints, columns)
-    errors: Floats
-    noise: Floats  # (joints,), the scale of a sliding joint's errors.
-    holding: Floats  # (joints, windows), what stiction adds to it.
-
-
-def _solve(
-    columns: Floats,
-    target: Floats,
-    weights: Floats,
-    stuck: Floats,
-    own: Floats,
-    shared: Floats,
-    scale: Floats,
-) -> _Solved:
-    """Fit by reweighted least squares. `own` (joints, k) and `shared` are the priors' standard deviations."""
-    spreads = np.r_[own.ravel(), shared]
-    size = len(spreads)
-    places = np.hstack(
-        [np.arange(own.size).reshape(own.shape), np.tile(np.arange(own.size, size), (len(own), 1))]
-    )
-    pairs = (places[:, :, None] * size + places[:, None, :]).ravel()
-    positive, stiffness = places[:, :_POSITIVE], np.ones(size)
-    slides = (weights * (1 - stuck)).sum(axis=1, keepdims=True)
-    trust = slides / (slides + 0.5)
-    trust = np.clip(1.2 * trust, 0, 1)
-    noise, robust = 2 * scale + 0.5 * np.abs(target).mean(axis=1), np.ones_like(target)
-    holding = 2.5 * scale[:, None] * stuck
-    for _ in range(_ROUNDS):
-        weighted = (columns * (weights * robust / (noise[:, None] ** 2 + holding**2))[..., None]).mT
-        sums = np.bincount(pairs, (weighted @ columns).ravel(), size**2).reshape(size, size)
-        normal = sums * np.outer(spreads, spreads)
-        right = np.bincount(places.ravel(), (weighted @ target[..., None]).ravel(), size) * spreads
-        for _ in range(3):
-            steps = np.linalg.solve(normal + np.diag(stiffness), right)
-            before, stiffness[positive] = stiffness.copy(), np.where(steps[positive] < 0, _WRONG_SIGN**-2, 1)
-            if (before == stiffness).all():
-                break
-        values = (steps * spreads)[places]
-        squares = (target - (columns @ values[..., None])[..., 0]) ** 2
-        dry = np.abs(values[:, _DRY, None]) + 0.3 * np.abs(values[:, 2, None])
-        dry = dry + np.abs(values[:, _LOAD, None] * columns[..., _GRAVITY])
-        holding = stuck * (trust * 0.7 * dry + (1 - trust) * 2.5 * scale[:, None])
-        for _ in range(2):
-            scores = squares / (noise[:, None] ** 2 + holding**2)
-            robust = (_TAILS + 1) / (_TAILS + scores)
-            seen = (weights * robust * scores).sum(axis=1) * noise**2
-            noise = (
-                np.sqrt((seen + (0.1 * scale) ** 2) / ((weights * robust).sum(axis=1) + 1)) + 0.002 * scale
-            )
-    variance = noise[:, None] ** 2 + holding**2
-    cost = (weights * (np.log(variance) + (_TAILS + 1) * np.log1p(squares / variance / _TAILS))).sum()
-    normal = normal + np.eye(size)
-    cost += (before * steps**2).sum() + np.linalg.slogdet(normal)[1]
-    errors = np.sqrt(np.abs(np.diag(np.linalg.inv(normal)))) * spreads
-    return _Solved(0.5 * cost, values, errors[places], noise, holding)

@@ -11,6 +11,7 @@ from feeler.logs.log import Finding
 from feeler.robot.model import Robot
 
 _ALIGNED = np.cos(np.radians(4))  # Gravity this close to an axis is taken to lie on it.
+_BEYOND_DOUBT = 30.0  # [nats]
 _SUSPECTS = {
     "sign_flipped": "a flipped sign",
     "current_as_torque": "current given as torque",
@@ -36,6 +37,8 @@ def to_findings(explanation: Explanation, robot: Robot, is_current: bool) -> Ite
         if not explanation.rivals:
             return
     misfit = (explanation.left if explained else explanation.given).misfit
+    if misfit.max() < 1 and not (explained and best.cost < explanation.left.cost - _BEYOND_DOUBT):
+        return
     if explained:
         suspects = " or ".join(_SUSPECTS[cause.kind] for cause in explanation.rivals)
         rest = f"This motion cannot tell whether the cause is {suspects}. Record every joint moving widely."
