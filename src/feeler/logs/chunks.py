@@ -11,6 +11,7 @@ from feeler.logs.damage import Damage, listing
 from feeler.logs.layouts import JOINT_FIELDS, MAP_REMEDY, WRENCH_COLUMNS, plain_names
 from feeler.logs.log import Log
 from feeler.logs.order import in_time_order
+from feeler.logs.stamps import StampCheck
 
 # No time in seconds and no signal in SI units is this large; such values are stray bytes.
 _LARGEST = 1e11
@@ -18,8 +19,9 @@ _LARGEST = 1e11
 
 def to_chunks(frames: Iterable[pl.DataFrame], joint_count: int, damage: Damage, rows: int) -> Iterator[Log]:
     """Yield logs of 1 to `rows` samples from frames of `row` and plain columns. The last has the findings."""
-    last = None
-    for frame in in_time_order(_marked(frames, damage), damage):
+    last, stamps = None, StampCheck(damage)
+    for frame in in_time_order(_marked(_without_empty_velocity(frames, joint_count), damage), damage):
+        stamps.see(frame)
         for part in frame.iter_slices(rows):
             if last is not None:
                 yield last
@@ -27,25 +29,31 @@ def to_chunks(frames: Iterable[pl.DataFrame], joint_count: int, damage: Damage, 
     if last is None:
         cut = "".join(f"\n  {finding.message}" for finding in damage.findings())
         raise LogError(f"{damage.path}: has no samples. Check that the recording ran.{cut}")
+    stamps.judge()
     yield replace(last, findings=damage.findings())
+
+
+def _without_empty_velocity(frames: Iterable[pl.DataFrame], joint_count: int) -> Iterator[pl.DataFrame]:
+    """Drivers with no velocity leave it empty, or fill it with NaN. The first frame decides."""
+    names, empty = list(plain_names("dq", joint_count)), None
+    for frame in frames:
+        if empty is None:
+            empty = names[0] in frame.columns and bool(np.isnan(frame[names].to_numpy()).all())
+        yield frame.drop(names) if empty else frame
 
 
 def _marked(frames: Iterable[pl.DataFrame], damage: Damage) -> Iterator[pl.DataFrame]:
     """Turn unusable values into NaN, and refuse a log in which a needed column has nothing else."""
     unseen: list[str] | None = None
-    samples, earliest, latest = 0, np.inf, -np.inf
     for frame in frames:
         if "contact" in frame.columns:
             frame = frame.with_columns(pl.col("contact").fill_null(0.0))
         names = [name for name in frame.columns if name != "row"]
         if unseen is None:
-            unseen = [name for name in names if name not in WRENCH_COLUMNS]
+            unseen = [name for name in names if name not in (*WRENCH_COLUMNS, "contact")]
         if damaged := [name for name in names if not _is_sound(frame[name])]:
             frame = _mark(frame, damaged, damage)
         unseen = [name for name in unseen if name in damaged and frame[name].is_nan().all()]
-        t = frame["t"].to_numpy()
-        samples += int(np.count_nonzero(t == t))
-        earliest, latest = np.fmin.reduce(t, initial=earliest), np.fmax.reduce(t, initial=latest)
         yield frame
     if unseen and "t" in unseen:
         raise LogError(
@@ -54,11 +62,6 @@ def _marked(frames: Iterable[pl.DataFrame], damage: Damage) -> Iterator[pl.DataF
     if unseen:
         raise LogError(
             f"{damage.path}: no row has a value for {listing(unseen)}. Record it, or leave it out."
-        )
-    if samples > 10 and earliest == latest:
-        raise LogError(
-            f"{damage.path}: every sample has the time {earliest:g} s. Export the time with all its digits, "
-            "or give a fixed `rate` in a column map."
         )
 
 

@@ -41,12 +41,16 @@ def _check_unit(unit: Any) -> Any:
     return unit
 
 
+def _plain_spelling(unit: Any) -> Any:
+    return unit.strip().lower().replace("µ", "u").replace("μ", "u") if isinstance(unit, str) else unit
+
+
 _Reference = Annotated[int | str, BeforeValidator(_check_reference)]
 
 
 class _Time(Table):
     column: _Reference | None = None
-    unit: Literal["s", "ms", "us", "ns"] | None = None
+    unit: Annotated[Literal["s", "ms", "us", "ns"], BeforeValidator(_plain_spelling)] | None = None
     rate: Annotated[PositiveFloat, Field(strict=True)] | None = None
 
     @model_validator(mode="after")
@@ -72,6 +76,7 @@ class _Contact(Table):
 class ColumnMap(Table):
     """A column map's content: either a table's columns, or `joint_names` for a ROS log."""
 
+    format: Literal[1] = 1
     time: _Time | None = None
     position: _Joints | None = None
     velocity: _Joints | None = None
@@ -87,7 +92,7 @@ class ColumnMap(Table):
     @model_validator(mode="after")
     def _check_tables(self) -> Self:
         if self.joint_names is not None:
-            if len(self.model_fields_set) > 1:
+            if self.model_fields_set - {"format", "joint_names"}:
                 raise ValueError("`joint_names` is for ROS logs and stands alone. Remove it, or the tables.")
         elif self.time is None or self.position is None or (self.current is None) == (self.torque is None):
             raise ValueError("a column map needs [time], [position], and one of [current] and [torque].")
@@ -148,7 +153,9 @@ class ColumnMap(Table):
 
     def columns(self, log: Path, names: Sequence[str]) -> dict[str, Column]:
         """Return where the table `log`, with the header `names`, holds each plain column."""
-        places = dict(zip(self.named, locate(log, names, self.named, f"Correct {self._path}."), strict=True))
+        hint = "; a column's number takes no quotes" * any(name.isdigit() for name in self.named)
+        found = locate(log, names, self.named, f"Correct {self._path}{hint}.")
+        places = dict(zip(self.named, found, strict=True))
         columns: dict[str, Column] = {}
         for plain, (column, per_si) in self._sources.items():
             place = places[column] if isinstance(column, str) else column - 1

@@ -11,6 +11,7 @@ MAX_SPANS_LISTED = 10
 
 _KINDS: dict[str, tuple[Literal["warning", "note"], str]] = {
     "title_rows": ("note", "passed over as a title or header."),
+    "repeated_header": ("note", "passed over as a repeat of the header."),
     "cut_row": (
         "warning",
         "left out: the file ends here without a line break, and the row may be cut short. "
@@ -22,7 +23,8 @@ _KINDS: dict[str, tuple[Literal["warning", "note"], str]] = {
     ),
     "damaged_value": (
         "warning",
-        "empty, infinite or not a number in {names}; read as missing. Check the recorder.",
+        "empty, infinite or not a number in {names}{example}; read as missing. Check the recorder, or write "
+        "bare numbers.",
     ),
     "corrupt_stamp": (
         "warning",
@@ -34,14 +36,15 @@ _KINDS: dict[str, tuple[Literal["warning", "note"], str]] = {
         "the motion is in order but the stamps cross; the stamps were sorted and the samples left in place.",
     ),
     "partial_message": (
-        "warning",
-        "passed over for lack of {names}. Record a topic that has the whole arm in every message.",
+        "note",
+        "passed over for lack of {names}.",
     ),
     "several_publishers": (
         "warning",
-        "from a second publisher of the same joints ({names}). Record the driver's own topic.",
+        "passed over, as from a second publisher of the same joints ({names}); the busiest one is read. "
+        "Record the driver's own topic.",
     ),
-    "unstamped": ("note", "no header stamp, so the time of recording is used."),
+    "unstamped": ("note", "the header stamp never changes, so the time of recording is used."),
     "stale_wrench": (
         "warning",
         "no recent wrench on {names}; read as missing. Check the sensor's rate and clock.",
@@ -68,6 +71,8 @@ class Damage:
         self.path = path
         self.unit = "row"
         self._tallies: dict[str, _Tally] = {}
+        self._examples: dict[str, str] = {}
+        self._remarks: dict[str, Finding] = {}
 
     def add(self, kind: str, rows: Iterable[int], names: Iterable[str] = ()) -> None:
         """Count `rows`, numbered from 1 and rising, and the columns or joints concerned."""
@@ -81,9 +86,18 @@ class Damage:
         if kind in self._tallies and len(self._tallies[kind].names) < 50:
             self._tallies[kind].names.update(dict.fromkeys(names))
 
+    def quote(self, kind: str, cell: str) -> None:
+        """Keep the first cell given for a kind, to show in its message."""
+        self._examples.setdefault(kind, f" (one cell has '{listing([cell])}')")
+
+    def remark(self, kind: str, text: str, severity: Literal["warning", "note"] = "warning") -> None:
+        """Keep a finding about the whole log; of one kind, only the first."""
+        if kind not in self._remarks:
+            self._remarks[kind] = Finding(kind, f"{self.path}: {text}", severity=severity)
+
     def findings(self) -> tuple[Finding, ...]:
         """Return what was counted so far, in a fixed order."""
-        return tuple(self._finding(kind) for kind in _KINDS if kind in self._tallies)
+        return (*self._remarks.values(), *(self._finding(kind) for kind in _KINDS if kind in self._tallies))
 
     def _finding(self, kind: str) -> Finding:
         tally, (severity, text) = self._tallies[kind], _KINDS[kind]
@@ -91,7 +105,8 @@ class Damage:
         if unlisted := tally.count - sum(last - first + 1 for first, last in tally.spans):
             rows += f" and {unlisted} more"
         place = f"{self.path}: {self.unit}{'s' * (tally.count > 1)} {rows}"
-        return Finding(kind, f"{place}: {text.format(names=listing(tally.names))}", severity=severity)
+        text = text.format(names=listing(tally.names), example=self._examples.get(kind, ""))
+        return Finding(kind, f"{place}: {text}", severity=severity)
 
 
 def listing(names: Iterable[str], limit: int = 12) -> str:

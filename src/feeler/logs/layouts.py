@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
 from feeler.errors import LogError
 from feeler.logs.damage import listing
 from feeler.robot.model import Robot
@@ -14,6 +16,7 @@ MAX_COLUMNS = 4096
 WRENCH_COLUMNS = ("base_fx", "base_fy", "base_fz", "base_mx", "base_my", "base_mz")
 # For each field of `Log` with a value per joint, what its plain columns start with.
 JOINT_FIELDS = {"q": "q", "dq": "dq", "current": "i", "torque": "tau"}
+POSITIONS = pl.col(r"^q\d+$")
 
 MAP_REMEDY = "describe the table in a column map (--columns MAP.toml)"
 

@@ -14,6 +14,7 @@ import polars as pl
 from feeler.arrays import Floats, Ints
 from feeler.errors import LogError
 from feeler.logs.damage import Damage
+from feeler.logs.layouts import POSITIONS
 
 MAX_DISORDER = 2.0  # [s]
 MAX_CORRUPT_RUN = 32
@@ -23,7 +24,6 @@ _MAX_HELD_ROWS = 200_000
 _MAX_CROSSED_ROWS = 4
 _MAX_SEAMS_PER_STEP = 16
 _POSITION_NOISE = 5e-4  # [rad], summed over the joints.
-_POSITIONS = pl.col(r"^q\d+$")
 
 
 def in_time_order(frames: Iterable[pl.DataFrame], damage: Damage) -> Iterator[pl.DataFrame]:
@@ -38,7 +38,10 @@ def in_time_order(frames: Iterable[pl.DataFrame], damage: Damage) -> Iterator[pl
             ready, held = _settle(held, held.height - _HELD_ROWS, damage)
             yield ready
     if held is not None:
-        yield _settle(held, held.height, damage)[0]
+        last = _settle(held, held.height, damage)[0]
+        # Rows at the end with no time or no position, such as a footer, hide no part of the recording.
+        samples = last.select(pl.col("t").is_not_nan() & pl.any_horizontal(POSITIONS.is_not_nan()))["t"]
+        yield last[: samples.arg_true()[-1] + 1] if samples.any() else last
 
 
 def _settle(frame: pl.DataFrame, limit: int, damage: Damage) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -56,7 +59,7 @@ def _settle(frame: pl.DataFrame, limit: int, damage: Damage) -> tuple[pl.DataFra
     corrupt = _wild_stamps(t)
     t[corrupt] = np.nan
     timed = np.flatnonzero(~np.isnan(t))
-    q = frame.select(_POSITIONS).to_numpy()[timed]
+    q = frame.select(POSITIONS).to_numpy()[timed]
     for start, stop in _tangles(t[timed]):
         places = timed[start:stop]
         if places[-1] >= limit:

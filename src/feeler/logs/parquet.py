@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 
 from feeler.errors import LogError
+from feeler.logs.damage import Damage
 from feeler.logs.layouts import MAX_COLUMNS, Column
 
 _BLOCK_ROWS = 1 << 17
+_COARSEST_TIME = 5e-5  # [s], 5% of a step at 1 kHz.
 
 
 def read_names(path: Path) -> list[str]:
@@ -22,14 +24,26 @@ def read_names(path: Path) -> list[str]:
     return [name.strip() for name in names]
 
 
-def read_columns(path: Path, columns: Mapping[str, Column]) -> Iterator[pl.DataFrame]:
+def read_columns(path: Path, columns: Mapping[str, Column], damage: Damage) -> Iterator[pl.DataFrame]:
     """Yield frames of `row` (counted from 1) and `columns`, in SI units."""
     with _scanning(path) as table:
         kinds = table.collect_schema().dtypes()
         numbers = [_number(path, name, column, kinds[column.place]) for name, column in columns.items()]
         for start in range(0, table.select(pl.len()).collect().item(), _BLOCK_ROWS):
             frame = table.slice(start, _BLOCK_ROWS).select(numbers).collect()
+            if "t" in columns and kinds[columns["t"].place] == pl.Float32:
+                _check_single_precision(frame["t"], damage)
             yield frame.with_columns(row=np.arange(start + 1, start + 1 + frame.height))
+
+
+def _check_single_precision(t: pl.Series, damage: Damage) -> None:
+    grain = float(np.fmax.reduce(np.abs(t.to_numpy()), initial=0.0)) * float(np.finfo(np.float32).eps)
+    if grain > _COARSEST_TIME:
+        damage.remark(
+            "coarse_time",
+            f"the time is stored in 32 bits, which rounds it by up to {grain:.1g} s. Export it in 64 bits, "
+            "or give a fixed `rate` in a column map.",
+        )
 
 
 def _number(path: Path, name: str, column: Column, kind: pl.DataType) -> pl.Expr:
@@ -39,7 +53,7 @@ def _number(path: Path, name: str, column: Column, kind: pl.DataType) -> pl.Expr
     if not (kind.is_numeric() or kind in (pl.Boolean, pl.String, pl.Null)):
         raise LogError(f"{path}: column {column.place + 1} holds {kind}. Store one number in each cell.")
     numbers = pl.when(values.is_not_null()).then(values.cast(pl.Float64, strict=False).fill_null(np.nan))
-    return numbers / column.per_si
+    return numbers.alias(name) / column.per_si
 
 
 @contextmanager

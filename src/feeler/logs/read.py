@@ -1,7 +1,7 @@
 """Reading a log in any format, which is told from its content."""
 
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from feeler.logs.layouts import count_known, known_columns
 from feeler.logs.log import Log, join_chunks
 from feeler.logs.messages import Request
 from feeler.logs.ros_tables import count_ros_names, read_ros_table
-from feeler.logs.text_rows import read_numbers
+from feeler.logs.text_numbers import read_numbers
 from feeler.logs.text_shape import Shape, find_header, find_numbers
 from feeler.robot.model import Robot
 
@@ -63,6 +63,8 @@ def read_chunks(
     """
     if chunk_rows < 1:
         raise SettingError(f"chunk_rows is {chunk_rows}. Give 1 or more.")
+    if Path(path).name == "metadata.yaml":
+        path = Path(path).parent
     column_map = None if columns is None else ColumnMap.load(Path(columns), robot)
     joints = (column_map and column_map.joint_names) or robot.joint_names
     request = Request(robot, joints, topic, wrench_topic, Damage(Path(path)))
@@ -114,22 +116,19 @@ def _frames(path: Path, column_map: ColumnMap | None, request: Request) -> Itera
             frame.with_columns(to_si) for frame in read_numbers(shape, places, request.damage)
         )
     else:
-        frames = parquet.read_columns(path, columns)
+        frames = parquet.read_columns(path, columns, request.damage)
     rate = table_map.time.rate if table_map and table_map.time else None
     return frames if rate is None else _clocked(frames, rate)
 
 
 def _shape_of(path: Path, table_map: ColumnMap | None, damage: Damage) -> Shape:
     if table_map is None:
-        return find_header(path, lambda names: max(count_known(names), count_ros_names(names)))
-    if wanted := {name.lower() for name in table_map.named}:
-
-        def fit(names: Sequence[str]) -> int:
-            return len(wanted.intersection(map(str.lower, names)))
-
-        return find_header(path, fit)
-    shape = find_numbers(path)
-    damage.add("title_rows", range(1, shape.skipped + 1))
+        shape = find_header(path, lambda names: max(count_known(names), count_ros_names(names)))
+    elif wanted := {name.lower() for name in table_map.named}:
+        shape = find_header(path, lambda names: len(wanted.intersection(map(str.lower, names))))
+    else:
+        shape = find_numbers(path)
+    damage.add("title_rows", shape.titles)
     return shape
 
 

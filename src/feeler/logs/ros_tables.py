@@ -9,8 +9,10 @@ import polars as pl
 from feeler.errors import LogError
 from feeler.logs.damage import listing
 from feeler.logs.layouts import MAP_REMEDY, locate
-from feeler.logs.messages import JointMessage, Message, Request, WrenchMessage, to_frames
-from feeler.logs.text_rows import read_cells, read_numbers
+from feeler.logs.messages import JointMessage, Message, Request, WrenchMessage
+from feeler.logs.ros_samples import to_frames
+from feeler.logs.text_numbers import read_numbers
+from feeler.logs.text_rows import cells_of, read_blocks
 from feeler.logs.text_shape import NUMBER, Shape
 
 _ARRAYS = ("position", "velocity", "effort")
@@ -38,9 +40,14 @@ def read_ros_table(shape: Shape, request: Request) -> Iterator[pl.DataFrame]:
 
 def _number(cell: str) -> float:
     try:
-        return float(cell.replace(",", "."))
+        return float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
         return math.nan
+
+
+def _from_nanoseconds(cell: str) -> float:
+    # An epoch stamp has more digits than a float, so it is divided as an integer and rounded once.
+    return int(cell) / 10**9 if re.fullmatch("[0-9]{1,19}", cell) else _number(cell) / 1e9
 
 
 def _rostopic_messages(shape: Shape, request: Request) -> Iterator[JointMessage]:
@@ -52,8 +59,8 @@ def _rostopic_messages(shape: Shape, request: Request) -> Iterator[JointMessage]
         )
     declared = [key for key in _ARRAYS if f"field.{key}0" in header]
     first = None
-    for frame in read_cells(shape, request.damage):
-        for row, cells in frame.iter_rows():
+    for block in read_blocks(shape, request.damage):
+        for row, cells in cells_of(block, shape.separator).iter_rows():
             while cells and not cells[-1]:
                 cells.pop()
             count = next((n for n, cell in enumerate(cells[4:]) if NUMBER.fullmatch(cell)), len(cells) - 4)
@@ -68,8 +75,8 @@ def _rostopic_messages(shape: Shape, request: Request) -> Iterator[JointMessage]
                 keys = declared
             arrays = {key: values[place * count : (place + 1) * count] for place, key in enumerate(keys)}
             position, velocity, effort = (arrays.get(key, ()) for key in _ARRAYS)
-            received, stamp = _number(cells[0]) / 1e9, _number(cells[2]) / 1e9
-            yield JointMessage(row, received, stamp, names, position, velocity, effort)
+            received, stamp = _from_nanoseconds(cells[0]), _from_nanoseconds(cells[2])
+            yield JointMessage(row, received, stamp, names, position, velocity, effort, frame=cells[3])
 
 
 def _read_plotjuggler(shape: Shape, request: Request) -> Iterator[pl.DataFrame]:

@@ -17,7 +17,7 @@ MAX_TITLE_ROWS = 100
 
 # In order of precedence: a comma may be a decimal mark, and a space may be padding.
 _SEPARATORS = (";", "\t", ",", "|", " ")
-NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+NUMBER = re.compile(r"[+−-]?((\d+([.,]\d+|\.)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,16 @@ class Shape:
 
     Attributes:
         separator: One character; a space stands for any run of spaces and tabs.
-        names: One for each column; the first row's cells if there is no header.
+        names: One for each column; empty if there is no header.
         skipped: The number of lines before the data.
+        titles: The numbers of those among them that are neither blank nor a header whose names are used.
     """
 
     path: Path
     separator: str
     names: tuple[str, ...]
     skipped: int
+    titles: tuple[int, ...] = ()
 
 
 @contextmanager
@@ -48,7 +50,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 def long_line_error(path: Path, row: int) -> LogError:
     """Return the refusal of a line that is past the limit."""
-    return LogError(f"{path}: row {row} is longer than the limit of {MAX_LINE} characters. Is it a log?")
+    return LogError(f"{path}: row {row} is longer than the limit of {MAX_LINE} bytes. Is it a log?")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -72,27 +74,37 @@ def find_header(path: Path, fit: Callable[[Sequence[str]], int]) -> Shape:
     If no line fits at all, the names are those of the first widest line, for the caller's message.
     """
     lines = _head(path)
-    shapes = []
+    best = widest = Shape(path, ",", (lines[0].strip(),), 1)
+    best_fit = 0
     for row, line in enumerate(lines, 1):
+        # Once the data have begun, a header further down must not hide them.
+        if best_fit > 2 and _count_numbers(split(line, best.separator)) > 2:
+            break
         for separator in _SEPARATORS:
             if separator in line:
                 # NumPy's savetxt writes the header as a comment.
                 names = split(line.lstrip("# "), separator)
                 if len(names) > MAX_COLUMNS:
                     raise _too_wide(path, row)
-                shapes.append(Shape(path, separator, tuple(names), row))
-    shapes.append(Shape(path, ",", (lines[0].strip(),), 1))
-    best = max(shapes, key=lambda shape: fit(shape.names))
-    if fit(best.names):
+                shape = Shape(path, separator, tuple(names), row, _written(lines[: row - 1]))
+                if (count := fit(names)) > best_fit:
+                    best, best_fit = shape, count
+                widest = max(widest, shape, key=lambda shape: len(shape.names))
+    if best_fit:
         return best
     _refuse_binary(path, lines)
-    return max(shapes, key=lambda shape: len(shape.names))
+    return widest
 
 
 def find_numbers(path: Path) -> Shape:
     """Return the shape of a table whose columns go by number: the data start at the first row of numbers."""
     lines = ["" if line.lstrip().startswith("#") else line for line in _head(path)]
-    tables = {separator: [split(line, separator) for line in lines] for separator in _SEPARATORS}
+    tables: dict[str, list[list[str]]] = {separator: [] for separator in _SEPARATORS}
+    for row, line in enumerate(lines, 1):
+        for separator, table in tables.items():
+            table.append(split(line, separator))
+            if len(table[-1]) > MAX_COLUMNS:
+                raise _too_wide(path, row)
     separator = max(tables, key=lambda separator: sum(map(_count_numbers, tables[separator])))
     widths: Counter[int] = Counter()
     for cells in tables[separator]:
@@ -104,9 +116,9 @@ def find_numbers(path: Path) -> Shape:
             map(str, range(width - (cells[:1] == [""])))
         )
         if len(cells) == width and _count_numbers(cells) > 1 and not counts_columns:
-            if width > MAX_COLUMNS:
-                raise _too_wide(path, skipped + 1)
-            return Shape(path, separator, tuple(cells), skipped)
+            above = tables[separator][skipped - 1] if skipped else []
+            names = above if len(above) == width and not _count_numbers(above) else [""] * width
+            return Shape(path, separator, tuple(names), skipped, _written(lines[:skipped]))
     _refuse_binary(path, lines)
     raise LogError(
         f"{path}: has no row of numbers in its first {MAX_TITLE_ROWS} lines. Is it the right file?"
@@ -127,8 +139,12 @@ def _head(path: Path) -> list[str]:
     return lines
 
 
+def _written(lines: Sequence[str]) -> tuple[int, ...]:
+    return tuple(row for row, line in enumerate(lines, 1) if line.strip("".join(_SEPARATORS)))
+
+
 def _count_numbers(cells: Sequence[str]) -> int:
-    return sum(NUMBER.fullmatch(cell) is not None for cell in cells[: MAX_COLUMNS + 1])
+    return sum(NUMBER.fullmatch(cell) is not None for cell in cells)
 
 
 def _too_wide(path: Path, row: int) -> LogError:

@@ -1,0 +1,188 @@
+"""The numbers in a text table. Tidy blocks go to Polars whole; the others are looked at cell by cell."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import polars as pl
+
+from feeler.errors import LogError
+from feeler.logs.damage import Damage, listing
+from feeler.logs.text_rows import Block, cells_of, places_of, read_blocks
+from feeler.logs.text_shape import Shape
+
+_ROWS_PROBED = 50
+_TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_MAY_BE_GROUPED = r"^[+-]?[1-9]\d{0,2}([.,]\d{3})+$"
+_TEXT = pl.exclude("row")
+
+
+def read_numbers(shape: Shape, places: Mapping[str, int], damage: Damage) -> Iterator[pl.DataFrame]:
+    """Yield frames of `row` (the line's number) and the columns at `places`, counted from 0.
+
+    An empty cell is null. One that is not a number is NaN, and so is each cell of a row of the wrong length.
+    """
+    parser = _Parser(shape, places, damage)
+    for block in read_blocks(shape, damage, len(shape.names) - 1 in places.values()):
+        if (frame := parser.parse(block)).height:
+            yield frame
+
+
+class _Parser:
+    def __init__(self, shape: Shape, places: Mapping[str, int], damage: Damage) -> None:
+        self._shape, self._places, self._damage = shape, places, damage
+        self._started = False
+        # Each of point and comma that is known to be a decimal mark here, with the cell that shows it.
+        self._marks: dict[str, str] = {}
+
+    def parse(self, block: Block) -> pl.DataFrame:
+        if not self._marks:
+            head = cells_of(block.head(_ROWS_PROBED), self._shape.separator)
+            self._learn_marks(self._texts(head).drop("fits", "length"))
+        frame = self._parse_tidy(block)
+        if frame is None:
+            frame = self._parse_untidy(block)
+        self._started |= frame.height > 0
+        return frame
+
+    def _parse_tidy(self, block: Block) -> pl.DataFrame | None:
+        """Parse a block in one call, or return None if any row in it needs a closer look."""
+        separator, width, text = self._shape.separator, len(self._shape.names), block.text
+        doubtful = ['"', "#"] + ["."] * ("." not in self._marks)
+        if any(character.encode() in text for character in doubtful):
+            return None
+        characters, separators = np.frombuffer(text, np.uint8), places_of(separator, text)
+        counts = np.diff(np.searchsorted(separators, block.ends), prepend=0)
+        ends_in_separator = characters[block.ends - 1] == ord(separator)
+        padded = bool((counts == width).all() and ends_in_separator.all())
+        if not (padded or (counts == width - 1).all()):
+            return None
+        # Spaces make no empty cells: where they seem to, the row is short and its columns are shifted.
+        if separator == " " and (
+            (np.diff(separators, prepend=-1) == 1).any()
+            or (characters[block.ends[:-1] + 1] == ord(" ")).any()
+            or (ends_in_separator.any() and not padded)
+            or b"\t" in text
+        ):
+            return None
+        used = set(self._places.values())
+        try:
+            frame = pl.read_csv(
+                text,
+                has_header=False,
+                separator=separator,
+                quote_char=None,
+                decimal_comma="," in self._marks and separator != ",",
+                schema={str(n): pl.Float64 if n in used else pl.String for n in range(width + padded)},
+                columns=sorted(used),
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        # A row of bare separators, which is no sample, leaves a null in every column.
+        if frame.height != len(block.ends) or all(frame.null_count().row(0)):
+            return None
+        rows = np.arange(block.first_row, block.first_row + frame.height)
+        return pl.DataFrame({"row": rows} | {name: frame[str(place)] for name, place in self._places.items()})
+
+    def _texts(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Return each `row`, whether it `fits` the header, its `length`, and the cells that are used."""
+        cells, width = pl.col("cells"), len(self._shape.names)
+        fits = (cells.list.len() >= width) & (cells.list.slice(width).list.join("") == "")
+        return rows.with_columns(fits=fits).select(
+            "row",
+            "fits",
+            length=cells.list.len(),
+            **{
+                name: pl.when("fits").then(cells.list.get(place, null_on_oob=True)).otherwise(pl.lit("nan"))
+                for name, place in self._places.items()
+            },
+        )
+
+    def _without_headers(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Drop the header where it comes again, as in joined files. It must keep its order."""
+        header = [name.lower() for name in self._shape.names]
+        names = {header[place] for place in self._places.values()} - {""}
+        named = pl.col("cells").list.eval(pl.element().str.to_lowercase().is_in(list(names))).list.sum() > 1
+        if not names or not (again := rows.filter(named)).height:
+            return rows
+        for row, cells in again.iter_rows():
+            moved = [cell for n, cell in enumerate(cells) if cell.lower() in names - set(header[n : n + 1])]
+            if moved or len(cells) < len(header):
+                raise LogError(
+                    f"{self._shape.path}: row {row} is a second header, with other columns than the first. "
+                    "Split the file there."
+                )
+        self._damage.add("repeated_header", again["row"])
+        return rows.filter(~pl.col("row").is_in(again["row"].to_list()))
+
+    def _parse_untidy(self, block: Block) -> pl.DataFrame:
+        rows = self._texts(self._without_headers(cells_of(block, self._shape.separator)))
+        fits, texts = rows["fits"], rows.drop("fits", "length")
+        if rows.height and not self._started and not fits.any():
+            raise LogError(
+                f"{self._shape.path}: row {rows['row'][0]} has {rows['length'][0]} cells under "
+                f"{len(self._shape.names)} column names, and no row fits. Use one separator throughout; "
+                "decimal commas need semicolons between cells."
+            )
+        self._damage.add("ragged_row", rows["row"].filter(~fits))
+        if "contact" in self._places:
+            texts = texts.with_columns(pl.col("contact").str.to_lowercase().replace(_TRUTH))
+        self._learn_marks(texts)
+        if not self._marks:
+            self._refuse_grouping(texts)
+        spelt = _TEXT.str.replace(",", ".", literal=True).str.replace("−", "-", literal=True)
+        numbers = texts.with_columns(spelt.cast(pl.Float64, strict=False))
+        if rows.height and not self._started:
+            self._refuse_text(texts.filter(fits), numbers.filter(fits))
+        for name in self._places:
+            if len(unread := texts[name].filter(numbers[name].is_null() & (texts[name] != ""))):
+                self._damage.quote("damaged_value", unread[0])
+        return numbers.with_columns(
+            pl.when(texts[name] != "").then(pl.col(name).fill_null(np.nan)) for name in self._places
+        )
+
+    def _learn_marks(self, texts: pl.DataFrame) -> None:
+        """Find the decimal mark. Where both occur, one may group thousands, so 1.234 has two meanings."""
+        for mark, other in (".,", ",."):
+            decimal = _marked(mark) & ~_TEXT.str.contains(_MAY_BE_GROUPED)
+            if mark not in self._marks and (found := _first(texts, decimal)):
+                self._marks[mark] = found
+            if mark in self._marks and (found := _first(texts, _marked(other))):
+                raise LogError(
+                    f"{self._shape.path}: has numbers with both points and commas ({self._marks[mark]}; "
+                    f"{found}). Save it with one decimal mark and no thousands separator."
+                )
+
+    def _refuse_grouping(self, texts: pl.DataFrame) -> None:
+        """Refuse whole numbers, such as mA, beside others like 1,234, where no cell shows a decimal mark."""
+        found = _first(texts, _TEXT.str.contains(_MAY_BE_GROUPED))
+        if found and _first(texts, _TEXT.str.contains(r"^[+-]?([1-9]\d{1,2}|[2-9])$|[.,]\d{3}[.,]")):
+            raise LogError(
+                f"{self._shape.path}: {found} may have a decimal mark or a thousands separator, and no other "
+                "number tells which. Save it with no thousands separator, or with more decimals."
+            )
+
+    def _refuse_text(self, texts: pl.DataFrame, numbers: pl.DataFrame) -> None:
+        """Refuse a row of units under the header, which may say degrees, and a column with no numbers."""
+        path, first = self._shape.path, texts.drop("row").row(0)
+        if all(numbers[name][0] is None for name in self._places) and any(first):
+            raise LogError(
+                f"{path}: row {texts['row'][0]} holds text ({listing(first, 4)}) where numbers belong. "
+                "Delete it; if it gives units other than SI, state them in a column map."
+            )
+        for name, place in self._places.items():
+            written = texts.filter(pl.col(name) != "")
+            if name != "contact" and written.height and numbers[name].null_count() == numbers.height:
+                raise LogError(
+                    f"{path}: column {place + 1} holds no numbers: row {written['row'][0]} has "
+                    f"'{listing([written[name][0]])}'. Write bare numbers, with no unit, date or grouping."
+                )
+
+
+def _marked(mark: str) -> pl.Expr:
+    return _TEXT.str.contains(rf"^[+−-]?[\d.,]*[{mark}]\d[\d.,eE+-]*$")
+
+
+def _first(texts: pl.DataFrame, condition: pl.Expr) -> str | None:
+    """Return the first cell that meets `condition`, with its row, for a message."""
+    found = texts.select("row", cell=pl.coalesce(pl.when(condition).then(_TEXT))).drop_nulls()
+    return f"'{listing([found['cell'][0]])}' in row {found['row'][0]}" if found.height else None
