@@ -1,5 +1,6 @@
 """Writing logs and other tables as CSV or Parquet, in bounded memory, whole or not at all."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
@@ -15,8 +16,8 @@ from feeler.files import replacing
 from feeler.logs.layouts import JOINT_FIELDS, plain_names
 from feeler.logs.log import Log
 
-# A spreadsheet takes a cell that starts with one of these for a formula.
-_FORMULA_STARTS = "=+-@\t\r"
+# Where a spreadsheet may see a formula start: in a cell, or after a semicolon, at which some split cells.
+_FORMULA_START = r"(^|;)(\s*[=+@-]|[\t\r])"
 
 
 def write_log(log: Log | Iterable[Log], path: str | PathLike[str]) -> None:
@@ -64,13 +65,11 @@ def table_writer(path: str | PathLike[str]) -> Iterator[Callable[[Mapping[str, N
 
 @contextmanager
 def _csv_sink(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
-    text = pl.col(pl.String)
-    is_formula = text.str.head(1).is_in(list(_FORMULA_STARTS))
     with path.open("wb") as file:
 
         def write(frame: pl.DataFrame) -> None:
-            frame = frame.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep())
-            frame = frame.rename(lambda name: f"'{name}" if name.startswith(tuple(_FORMULA_STARTS)) else name)
+            frame = frame.with_columns(pl.col(pl.String).str.replace_all(_FORMULA_START, "${1}'${2}"))
+            frame = frame.rename(lambda name: re.sub(_FORMULA_START, r"\1'\2", name))
             frame.write_csv(file, include_header=file.tell() == 0)
 
         yield write
