@@ -102,7 +102,7 @@ def test_real_files_of_known_tools_need_no_options(recordings):
     log, table = read_log(path, load_robot("ur5e")), np.genfromtxt(path, names=True)
     assert (log.t == table["timestamp"]).all()
     for key, name in {"q": "actual_q", "dq": "actual_qd", "current": "actual_current"}.items():
-        assert (getattr(log, key).T == [table[f"{name}_{joint}"] for joint in range(6)]).all()
+        assert ([table[f"{name}_{joint}"] for joint in range(6)] == getattr(log, key).T).all()
     panda = read_log(recordings / "native" / "panda_ros1.bag", load_robot("panda"))
     assert panda.torque.shape == (988, 7)
     assert np.median(np.diff(panda.t)) == pytest.approx(1 / 30, rel=0.05)

@@ -22,7 +22,7 @@ def at(nanoseconds):
 
 
 def messages():
-    """Sample k is stamped at 8k ms; joint j, from 1, has position j + k/64, velocity -j/8 and effort 10j - k."""
+    """At 8k ms, joint j (from 1) has position j + k/64, velocity -j/8 and effort 10j - k."""
     for k in range(12):
         gripper = JointState(name=["finger_joint"], position=[0.04])
         gripper.header.stamp = at(k * 8_000_000)
