@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from feeler.robot.file import load_robot as load_robot
     from feeler.robot.file import save_robot as save_robot
     from feeler.robot.model import Robot as Robot
+    from feeler.safety.force_curve import judge_curve as judge_curve
+    from feeler.safety.limit_table import read_limit_table as read_limit_table
+    from feeler.safety.limits import contact_limits as contact_limits
 
 _HOMES = {
     "Calibration": "calibration.calibrate",
@@ -39,9 +42,12 @@ _HOMES = {
     "Sensor": "detection.sensor",
     "calibrate": "calibration.calibrate",
     "check": "diagnosis.check",
+    "contact_limits": "safety.limits",
     "detect": "detection.offline",
+    "judge_curve": "safety.force_curve",
     "load_robot": "robot.file",
     "read_chunks": "logs.read",
+    "read_limit_table": "safety.limit_table",
     "read_log": "logs.read",
     "save_robot": "robot.file",
     "write_log": "logs.write",

@@ -17,6 +17,10 @@ class CalibrationError(FeelerError, ValueError):
     """The logs do not hold enough to identify what was asked for."""
 
 
+class CellError(FeelerError, ValueError):
+    """A cell file, a motion, a table of limits or a force curve is unreadable or impossible."""
+
+
 class SettingError(FeelerError, ValueError):
     """An option or argument has a value that cannot work."""
 

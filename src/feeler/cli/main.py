@@ -10,6 +10,7 @@ from feeler.cli.convert import convert
 from feeler.cli.demo import demo
 from feeler.cli.detect import detect
 from feeler.cli.excite import excite
+from feeler.cli.limits import limits
 from feeler.errors import FeelerError
 
 app = typer.Typer(
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, calibrate, detect, check, convert, excite):
+for command in (demo, calibrate, detect, check, convert, excite, limits):
     app.command()(command)
 
 

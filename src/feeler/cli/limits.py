@@ -1,0 +1,187 @@
+"""`feeler limits`: the permitted force, pressure, energy and speed of a contact with a person."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from feeler.cli.options import AsJson
+from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.errors import CellError, SettingError
+
+if TYPE_CHECKING:
+    from feeler.safety.force_curve import CurveVerdict
+    from feeler.safety.limits import BodyArea, ContactLimits
+
+
+def limits(
+    area: Annotated[
+        int | None, Option(metavar="1..29", help="The body area; all of them if left out.")
+    ] = None,
+    effective_mass: Annotated[
+        float | None, Option(metavar="KG", help="The robot's effective mass, with its load.")
+    ] = None,
+    contact_area: Annotated[
+        float | None, Option(metavar="CM2", help="The smallest touching surface, for the pressure limit.")
+    ] = None,
+    clamped: Annotated[bool, Option("--clamped", help="The body part is trapped and cannot recoil.")] = False,
+    robot: Annotated[
+        str | None, Option(metavar="R", help="Take the effective mass from this arm: M/2 + --load.")
+    ] = None,
+    load: Annotated[float | None, Option(metavar="KG", help="With --robot: tool and workpiece.")] = None,
+    pose: Annotated[
+        str | None, Option(metavar="Q1,Q2,...", help="With --direction: use the mass matrix at this pose.")
+    ] = None,
+    direction: Annotated[
+        str | None, Option(metavar="X,Y,Z", help="The direction of contact at the flange, in the base frame.")
+    ] = None,
+    table: Annotated[Path | None, Option(metavar="FILE", help="Your own table of limits.")] = None,
+    write_table: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write the table of limits, to edit for --table.")
+    ] = None,
+    curve: Annotated[
+        Path | None, Option(metavar="FILE", help="Judge a measured curve: t, force and perhaps pressure.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give the permitted contact force, pressure, energy and speed for a body area, by ISO/TS 15066."""
+    from feeler.safety.limits import BODY_AREAS, BUILT_IN_SOURCE, contact_limits
+
+    check_outputs([write_table], [table, curve, robot])
+    areas, source = BODY_AREAS, BUILT_IN_SOURCE
+    if table or write_table:
+        from feeler.safety.limit_table import read_limit_table, write_limit_table
+
+        if table:
+            own = read_limit_table(table)
+            areas, source = own.areas, own.source
+            for message in own.warnings:
+                warn(message)
+        if write_table:
+            write_limit_table(areas, write_table)
+    mass = _effective_mass(effective_mass, robot, load, pose, direction)
+    if mass is None and area is not None and curve is None:
+        raise SettingError("the speed depends on the robot. Give --effective-mass KG, or --robot and --load.")
+    verdict = None if curve is None else _judge(curve, area, contact_area, clamped, areas)
+    numbers = range(1, len(areas) + 1) if area is None else [area]
+    results = [
+        contact_limits(
+            number, 1.0 if mass is None else mass, contact_area=contact_area, clamped=clamped, table=areas
+        )
+        for number in numbers
+    ]
+    if as_json:
+        unknown = {"speed": None, "reduced_mass": None, "bound_by": None} if mass is None else {}
+        rows = [result.to_dict() | unknown for result in results]
+        content = ({"areas": rows} if area is None else rows[0]) | {"effective_mass": mass, "source": source}
+        print_json(content | ({"curve": verdict.to_dict()} if verdict else {}))
+        return
+    _print_limits(results, mass, contact_area)
+    if verdict:
+        _print_verdict(verdict)
+    typer.echo(f"Limits: {source}.\nA design estimate, not a certificate.")
+
+
+def _effective_mass(
+    given: float | None, robot: str | None, load: float | None, pose: str | None, direction: str | None
+) -> float | None:
+    if robot is None:
+        if (load, pose, direction) != (None, None, None):
+            raise SettingError("--load, --pose and --direction need --robot. Add it, or leave them out.")
+        return given
+    if given is not None:
+        raise SettingError("--effective-mass and --robot both set the mass. Give one of them.")
+    if load is None:
+        raise SettingError("--robot needs --load, the mass of tool and workpiece. Give it, even if it is 0.")
+    if (pose is None) != (direction is None):
+        raise SettingError("--pose and --direction go together. Give both, or neither for M/2 + load.")
+    from feeler.robot.file import load_robot
+    from feeler.safety.limits import MAX_EFFECTIVE_MASS
+    from feeler.safety.masses import NO_ROTORS, directed_mass, standard_mass
+
+    arm = load_robot(robot)
+    if pose is None or direction is None:
+        return standard_mass(arm, load)
+    mass = directed_mass(arm, _numbers("--pose", pose), _numbers("--direction", direction), load)
+    if mass > MAX_EFFECTIVE_MASS:
+        raise SettingError("in this pose the flange cannot move along --direction. Choose another direction.")
+    if not arm.rotor_inertia.any():
+        warn(NO_ROTORS.format(name=arm.name))
+    return mass
+
+
+def _numbers(option: str, text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.strip("[]() ").replace(",", " ").split()]
+    except ValueError as cause:
+        raise SettingError(f"{option} is '{text}'. Give numbers with commas between them.") from cause
+
+
+def _judge(
+    path: Path, area: int | None, contact_area: float | None, clamped: bool, areas: "tuple[BodyArea, ...]"
+) -> "CurveVerdict":
+    from feeler.safety.force_curve import judge_curve, read_curve
+
+    if area is None:
+        raise SettingError("--curve needs --area, the body area that the measurement stands for. Add it.")
+    columns, warnings = read_curve(path)
+    t, force, pressure = columns["t"], columns["force"], columns.get("pressure")
+    try:
+        verdict = judge_curve(
+            t, force, area, pressure=pressure, contact_area=contact_area, clamped=clamped, table=areas
+        )
+    except SettingError as cause:
+        raise CellError(f"{path}: {cause}") from cause
+    for message in (*warnings, *verdict.warnings):
+        warn(message)
+    return verdict
+
+
+def _print_limits(results: "list[ContactLimits]", mass: float | None, contact_area: float | None) -> None:
+    def cell(value: float | None, digits: int) -> str:
+        return "no contact" if value is None else f"{value:.{digits}f}"
+
+    headings = (
+        "area",
+        "name",
+        "region",
+        "force [N]",
+        "pressure [N/cm²]",
+        "energy [J]",
+        "speed [m/s]",
+        "set by",
+    )
+    rows = [
+        (
+            *(str(result.area), result.name, result.region),
+            *(cell(result.force, 0), cell(result.pressure, 0), cell(result.energy, 3)),
+            *(cell(result.speed, 3), result.bound_by),
+        )
+        for result in results
+    ]
+    width = -2 if mass is None else None
+    print_table(headings[:width], (row[:width] for row in rows))
+    kind = "Clamped contact" if results[0].clamped else "Transient contact"
+    if mass is None:
+        typer.echo(f"\n{kind}. For speeds, give --effective-mass, or --robot and --load.")
+        return
+    typer.echo(f"\n{kind}, effective robot mass {mass:.4g} kg. Speeds are relative: the person's own counts.")
+    if contact_area is None:
+        typer.echo("The pressure limit is not applied to the speed: give --contact-area.")
+
+
+def _print_verdict(verdict: "CurveVerdict") -> None:
+    typer.echo()
+    print_table(
+        ("measured", "phase", "peak", "limit", "at [s]", ""),
+        (
+            (
+                "force [N]" if check.quantity == "force" else "pressure [N/cm²]",
+                *(check.phase, f"{check.peak:.1f}", f"{check.limit:g}", f"{check.time:.3f}"),
+                "within" if check.passed else "too high",
+            )
+            for check in verdict.checks
+        ),
+    )
+    typer.echo(f"\nCurve: {verdict.verdict} (contacts: {verdict.contacts}).")
