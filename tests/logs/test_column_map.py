@@ -68,6 +68,11 @@ def test_a_fixed_rate_runs_on_across_blocks_and_counts_damaged_rows(read_text, s
     assert np.flatnonzero(np.isnan(log.q[:, 0])).tolist() == [20]
 
 
+def test_a_spreadsheets_error_in_the_first_cell_is_no_comment(read_text):
+    log = read_text(as_text([["#DIV/0!", *ROWS[0][1:]], *ROWS[1:]]), BY_NUMBER)
+    assert (len(log), kinds(log)) == (60, ["damaged_value"])
+
+
 def test_seconds_declared_as_milliseconds_are_named(read_text):
     assert kinds(read_text(as_text(ROWS), BY_NUMBER.replace('"s"', '"ms"'))) == ["time_unit"]
 

@@ -13,26 +13,26 @@ from feeler.logs import order, parquet, text_rows
 from feeler.logs.log import join_chunks
 from tests.logs.formats import assert_same, kinds, wavy_log
 
-LOG = wavy_log(1500)
+LOG = wavy_log(900)
 
 
 @pytest.fixture(scope="module")
 def reread(arm, tmp_path_factory):
-    """Write a log and read it in frames of 100 rows, holding back the 2 s that sorting may need."""
+    """Write a log and read it in frames of 250 rows, holding back the 2 s that sorting may need."""
     path = tmp_path_factory.mktemp("order") / "log.parquet"
 
     def run(log):
         write_log(log, path)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(order, "_HELD_ROWS", 210)
-            patch.setattr(parquet, "_BLOCK_ROWS", 100)
+            patch.setattr(parquet, "_BLOCK_ROWS", 250)
             return read_log(path, arm)
 
     return run
 
 
-# The first frame is settled up to row 290, and the next up to row 590.
-near_borders = st.sampled_from([290, 500, 590]).flatmap(lambda row: st.integers(row - 12, row + 12))
+# The first frame is settled up to row 290, and the next up to row 540.
+near_borders = st.sampled_from([290, 500, 540]).flatmap(lambda row: st.integers(row - 12, row + 12))
 
 
 @settings(max_examples=25)
@@ -73,7 +73,7 @@ def test_stamps_that_cross_leave_the_motion_in_order(reread):
 def test_chunks_are_bounded_and_add_up(arm, tmp_path, name):
     write_log(LOG, tmp_path / name)
     chunks = list(read_chunks(tmp_path / name, arm, chunk_rows=400))
-    assert [len(chunk) for chunk in chunks] == [400, 400, 400, 300]
+    assert [len(chunk) for chunk in chunks] == [400, 400, 100]
     assert_same(join_chunks(chunks), LOG)
     with pytest.raises(SettingError):
         next(read_chunks(tmp_path / name, arm, chunk_rows=0))

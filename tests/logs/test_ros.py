@@ -52,6 +52,18 @@ def test_files_from_the_real_rosbag_and_rostopic(sensed, name):
         assert log.base_wrench.tolist() == [[0, 0, -200 - 2 * n, 0.5, 0, 0] for n in range(12)]
 
 
+def test_damage_in_rostopics_output(read_text):
+    text = (ROS1 / "no_velocity.csv").read_text()
+    log = read_text(text.replace(",3.0,", ",n/a,", 1))
+    assert (len(log), kinds(log)) == (11, ["ragged_row"])
+    header, *rows = text.splitlines(keepends=True)
+    assert len(read_text("".join([header, *rows[:5], header, *rows[5:]]))) == 12
+    with pytest.raises(LogError, match="row 14 is a second header"):
+        read_text(text + text.replace("effort", "velocity"))
+    with pytest.raises(LogError, match="has no samples"):
+        read_text(header)
+
+
 def test_rostopic_of_another_message_type_is_refused(arm):
     with pytest.raises(LogError, match=r"not a JointState.*field\.wrench"):
         read_log(ROS1 / "base.csv", arm)

@@ -145,7 +145,8 @@ def test_a_lost_cell_shifts_no_value(read_text, separator):
     assert np.flatnonzero(np.isnan(log.q).all(axis=1)).tolist() == lost
     sound = ~np.isnan(log.t)
     assert_same(log[sound], LOG[sound])
-    assert "rows 21, 31" in log.findings[0].message
+    (finding,) = log.findings
+    assert "rows 21, 31" in finding.message
 
 
 @pytest.mark.parametrize("separator", [",", " "])

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from feeler.errors import LogError
 from feeler.logs.damage import Damage, listing
 from feeler.logs.layouts import JOINT_FIELDS, MAP_REMEDY, WRENCH_COLUMNS, plain_names
 from feeler.logs.log import Log
@@ -27,8 +26,7 @@ def to_chunks(frames: Iterable[pl.DataFrame], joint_count: int, damage: Damage, 
                 yield last
             last = _as_log(part, joint_count, str(damage.path))
     if last is None:
-        cut = "".join(f"\n  {finding.message}" for finding in damage.findings())
-        raise LogError(f"{damage.path}: has no samples. Check that the recording ran.{cut}")
+        raise damage.refusal("has no samples. Check that the recording ran.")
     stamps.judge()
     yield replace(last, findings=damage.findings())
 
@@ -56,13 +54,9 @@ def _marked(frames: Iterable[pl.DataFrame], damage: Damage) -> Iterator[pl.DataF
         unseen = [name for name in unseen if name in damaged and frame[name].is_nan().all()]
         yield frame
     if unseen and "t" in unseen:
-        raise LogError(
-            f"{damage.path}: no row has a time in seconds. If it is in ms, µs or ns, {MAP_REMEDY}."
-        )
+        raise damage.refusal(f"no row has a time in seconds. If it is in ms, µs or ns, {MAP_REMEDY}.")
     if unseen:
-        raise LogError(
-            f"{damage.path}: no row has a value for {listing(unseen)}. Record it, or leave it out."
-        )
+        raise damage.refusal(f"no row has a value for {listing(unseen)}. Record it, or leave it out.")
 
 
 def _is_sound(column: pl.Series) -> bool:
@@ -72,7 +66,9 @@ def _is_sound(column: pl.Series) -> bool:
 def _mark(frame: pl.DataFrame, names: list[str], damage: Damage) -> pl.DataFrame:
     values = pl.col(names)
     frame = frame.with_columns(pl.when(values.abs() < _LARGEST).then(values).otherwise(np.nan))
-    damage.add("damaged_value", frame.filter(pl.any_horizontal(values.is_nan()))["row"], names)
+    news = frame.filter(pl.any_horizontal(values.is_nan()) & ~pl.col("row").is_in(list(damage.blanked)))
+    damage.add("damaged_value", news["row"], [name for name in names if news[name].is_nan().any()])
+    damage.blanked.clear()
     # A row with no time, such as a row of totals, is no sample.
     return frame.with_columns(
         pl.when(pl.col("t").is_not_nan()).then(pl.exclude("row")).otherwise(np.nan).name.keep()

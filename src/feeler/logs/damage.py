@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from feeler.errors import LogError
 from feeler.logs.log import Finding
 
 MAX_SPANS_LISTED = 10
@@ -65,11 +66,13 @@ class Damage:
     Attributes:
         path: The log.
         unit: What the numbers count: "row" (a text file's line) or "message".
+        blanked: Rows that a reader has reported and filled with NaN, until that NaN has been seen.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.unit = "row"
+        self.blanked: set[int] = set()
         self._tallies: dict[str, _Tally] = {}
         self._examples: dict[str, str] = {}
         self._remarks: dict[str, Finding] = {}
@@ -98,6 +101,11 @@ class Damage:
     def findings(self) -> tuple[Finding, ...]:
         """Return what was counted so far, in a fixed order."""
         return (*self._remarks.values(), *(self._finding(kind) for kind in _KINDS if kind in self._tallies))
+
+    def refusal(self, text: str) -> LogError:
+        """Return an error about the whole log, followed by the warnings that may explain it."""
+        warnings = [finding.message for finding in self.findings() if finding.severity == "warning"]
+        return LogError("\n  ".join([f"{self.path}: {text}", *warnings]))
 
     def _finding(self, kind: str) -> Finding:
         tally, (severity, text) = self._tallies[kind], _KINDS[kind]

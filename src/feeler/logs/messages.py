@@ -80,7 +80,8 @@ class Request:
 
     def missing_joints_error(self, seen: Iterable[str]) -> LogError:
         """Return the refusal of a log in which nothing has the whole arm, given the joints that it has."""
-        names = list(seen)
+        if not (names := list(seen)):
+            return self.damage.refusal("has no samples. Check that the recording ran.")
         if missing := [joint for joint in self.joints if joint not in names]:
             return LogError(
                 f"{self.damage.path}: has no joint {listing(missing)} of {self.robot.name}; it has "

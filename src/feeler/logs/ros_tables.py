@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from feeler.errors import LogError
-from feeler.logs.damage import listing
+from feeler.logs.damage import Damage, listing
 from feeler.logs.layouts import MAP_REMEDY, locate
 from feeler.logs.messages import JointMessage, Message, Request, WrenchMessage
 from feeler.logs.ros_samples import to_frames
 from feeler.logs.text_numbers import read_numbers
 from feeler.logs.text_rows import cells_of, read_blocks
-from feeler.logs.text_shape import NUMBER, Shape
+from feeler.logs.text_shape import NUMBER, Shape, second_header_error
 
 _ARRAYS = ("position", "velocity", "effort")
 _WRENCH = [f"wrench/{part}/{axis}" for part in ("force", "torque") for axis in "xyz"]
@@ -38,16 +38,17 @@ def read_ros_table(shape: Shape, request: Request) -> Iterator[pl.DataFrame]:
     return to_frames(_rostopic_messages(shape, request), request)
 
 
-def _number(cell: str) -> float:
+def _number(cell: str, damage: Damage) -> float:
     try:
         return float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
+        damage.quote("damaged_value", cell)
         return math.nan
 
 
-def _from_nanoseconds(cell: str) -> float:
+def _from_nanoseconds(cell: str, damage: Damage) -> float:
     # An epoch stamp has more digits than a float, so it is divided as an integer and rounded once.
-    return int(cell) / 10**9 if re.fullmatch("[0-9]{1,19}", cell) else _number(cell) / 1e9
+    return int(cell) / 10**9 if re.fullmatch("[0-9]{1,19}", cell) else _number(cell, damage) / 1e9
 
 
 def _rostopic_messages(shape: Shape, request: Request) -> Iterator[JointMessage]:
@@ -58,24 +59,33 @@ def _rostopic_messages(shape: Shape, request: Request) -> Iterator[JointMessage]
             f"{shape.path}: is not a JointState: its columns are {listing(shape.names)}. {_REMEDY}"
         )
     declared = [key for key in _ARRAYS if f"field.{key}0" in header]
-    first = None
+    declared_count, damage = sum(name.startswith("field.name") for name in header), request.damage
+    first: set[str] = set()
     for block in read_blocks(shape, request.damage):
         for row, cells in cells_of(block, shape.separator).iter_rows():
             while cells and not cells[-1]:
                 cells.pop()
             count = next((n for n, cell in enumerate(cells[4:]) if NUMBER.fullmatch(cell)), len(cells) - 4)
-            names, values = tuple(cells[4 : 4 + count]), [_number(cell) for cell in cells[4 + count :]]
-            first = first or set(names)
-            if count <= 0 or len(values) % count or len(values) > 3 * count:
-                request.damage.add("ragged_row", [row])
+            names, numbers = tuple(cells[4 : 4 + count]), cells[4 + count :]
+            if cells and cells[0].lower() == "%time":
+                # Its arrays may be others, and the rows would not show it.
+                if [cell.lower() for cell in cells] != header:
+                    raise second_header_error(shape.path, row)
+                damage.add("repeated_header", [row])
                 continue
+            if count <= 0 or len(numbers) % count or len(numbers) > 3 * count:
+                damage.add("ragged_row", [row])
+                continue
+            values = [_number(cell, damage) for cell in numbers]
+            if not first and count == declared_count:
+                first = set(names)
             # Two arrays from another publisher could be any two; they are not guessed at.
             keys: Sequence[str] = _ARRAYS if len(values) == 3 * count else ()
-            if len(values) == len(declared) * count and set(names) == first:
+            if len(values) == len(declared) * count and count == declared_count and first.intersection(names):
                 keys = declared
             arrays = {key: values[place * count : (place + 1) * count] for place, key in enumerate(keys)}
             position, velocity, effort = (arrays.get(key, ()) for key in _ARRAYS)
-            received, stamp = _from_nanoseconds(cells[0]), _from_nanoseconds(cells[2])
+            received, stamp = _from_nanoseconds(cells[0], damage), _from_nanoseconds(cells[2], damage)
             yield JointMessage(row, received, stamp, names, position, velocity, effort, frame=cells[3])
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from feeler.errors import LogError
 from feeler.logs.damage import Damage, listing
 from feeler.logs.text_rows import Block, cells_of, places_of, read_blocks
-from feeler.logs.text_shape import Shape
+from feeler.logs.text_shape import Shape, second_header_error
 
 _ROWS_PROBED = 50
 _TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
@@ -107,10 +107,7 @@ class _Parser:
         for row, cells in again.iter_rows():
             moved = [cell for n, cell in enumerate(cells) if cell.lower() in names - set(header[n : n + 1])]
             if moved or len(cells) < len(header):
-                raise LogError(
-                    f"{self._shape.path}: row {row} is a second header, with other columns than the first. "
-                    "Split the file there."
-                )
+                raise second_header_error(self._shape.path, row)
         self._damage.add("repeated_header", again["row"])
         return rows.filter(~pl.col("row").is_in(again["row"].to_list()))
 
@@ -123,7 +120,8 @@ class _Parser:
                 f"{len(self._shape.names)} column names, and no row fits. Use one separator throughout; "
                 "decimal commas need semicolons between cells."
             )
-        self._damage.add("ragged_row", rows["row"].filter(~fits))
+        self._damage.add("ragged_row", ragged := rows["row"].filter(~fits).to_list())
+        self._damage.blanked.update(ragged)
         if "contact" in self._places:
             texts = texts.with_columns(pl.col("contact").str.to_lowercase().replace(_TRUTH))
         self._learn_marks(texts)

@@ -9,7 +9,7 @@ import polars as pl
 
 from feeler.arrays import Ints
 from feeler.logs.damage import Damage
-from feeler.logs.text_shape import MAX_LINE, Shape, long_line_error, open_text, split
+from feeler.logs.text_shape import COMMENT, ERROR_CELL, MAX_LINE, Shape, long_line_error, open_text, split
 
 _BLOCK_CHARACTERS = 1 << 22
 _ROWS_COMPARED = 20
@@ -92,8 +92,7 @@ def cells_of(block: Block, separator: str) -> pl.DataFrame:
         cells = (line + separator).str.extract_all(f'(?: *"(?:[^"]|"")*")?[^{escaped}]*{escaped}')
     else:
         cells = line.str.split(separator)
-    # A spreadsheet's #N/A or #REF! is a damaged value, not a comment.
-    blank = line.str.contains(rf'^[\s"{escaped}]*$|^\s*#') & ~line.str.contains(r"^#(N/A|[A-Z/0]+[!?])")
+    blank = line.str.contains(rf'^[\s"{escaped}]*$|{COMMENT}') & ~line.str.contains(ERROR_CELL)
     return lines.filter(~blank).select(
         pl.col("row").cast(pl.Int64),
         # Files that were joined have a byte-order mark at each seam.

@@ -17,6 +17,8 @@ MAX_TITLE_ROWS = 100
 
 # In order of precedence: a comma may be a decimal mark, and a space may be padding.
 _SEPARATORS = (";", "\t", ",", "|", " ")
+# A spreadsheet's #N/A or #REF! is a damaged value, not a comment.
+COMMENT, ERROR_CELL = r"^\s*#", r"^#(N/A|[A-Z/0]+[!?])"
 NUMBER = re.compile(r"[+−-]?((\d+([.,]\d+|\.)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 
 
@@ -51,6 +53,11 @@ def open_text(path: Path) -> Iterator[TextIO]:
 def long_line_error(path: Path, row: int) -> LogError:
     """Return the refusal of a line that is past the limit."""
     return LogError(f"{path}: row {row} is longer than the limit of {MAX_LINE} bytes. Is it a log?")
+
+
+def second_header_error(path: Path, row: int) -> LogError:
+    """Return the refusal of two different tables in one file."""
+    return LogError(f"{path}: row {row} is a second header, with other columns. Split the file there.")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -98,7 +105,9 @@ def find_header(path: Path, fit: Callable[[Sequence[str]], int]) -> Shape:
 
 def find_numbers(path: Path) -> Shape:
     """Return the shape of a table whose columns go by number: the data start at the first row of numbers."""
-    lines = ["" if line.lstrip().startswith("#") else line for line in _head(path)]
+    lines = [
+        "" if re.match(COMMENT, line) and not re.match(ERROR_CELL, line) else line for line in _head(path)
+    ]
     tables: dict[str, list[list[str]]] = {separator: [] for separator in _SEPARATORS}
     for row, line in enumerate(lines, 1):
         for separator, table in tables.items():
