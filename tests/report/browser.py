@@ -43,7 +43,7 @@ class Browser:
             mobile=False,
         )
         self.problems, self._loaded = [], False
-        self.call("Page.navigate", url=path.resolve().as_uri())
+        self.call("Page.navigate", url=path.resolve(strict=True).as_uri())
         while not self._loaded:
             self._receive()
         marks = self.run(_MARKS)
@@ -56,7 +56,7 @@ class Browser:
         waiting = f"drawn.then(() => ({expression}))"
         answer = self.call("Runtime.evaluate", expression=waiting, awaitPromise=True, returnByValue=True)
         assert "exceptionDetails" not in answer, answer["exceptionDetails"]
-        assert not self.problems
+        assert not self.problems, self.problems
         return answer["result"].get("value")
 
     def screenshot(self, path):

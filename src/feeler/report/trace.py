@@ -41,10 +41,9 @@ class Trace:
         columns = 1 + len(_PER_JOINT) * robot.joint_count
         self.capacity = _ALL_BYTES // (2 * columns + 13)
         self.rows, self.seconds = 0, 0.0
-        fields = [("row", "i8"), ("start", "f8"), ("end", "f8"), ("pause", "f8"), ("changes", "?")]
-        fields += [("is_felt", "?")]
-        self._parts = [np.zeros(0, [*fields, ("highest", "f4", columns)])]
-        self._count, self._growth = 0, 1e-4
+        fields = [("row", "i8"), ("start", "f8"), ("end", "f8"), ("pause", "f8")]
+        self._parts = [np.zeros(0, [*fields, ("changes", "?"), ("is_felt", "?"), ("highest", "f4", columns)])]
+        self._count, self._finest = 0, 1e-6
         self._state, self._time, self._was_blind = NORMAL, np.nan, False
 
     def column(self, signal: str, sign: int = 1, joint: int = 0) -> int:
@@ -60,7 +59,7 @@ class Trace:
         self._was_blind |= bool(len(blind) and (not len(seen) or blind[-1] > seen[-1]))
         if self._count > 2 * self.capacity:
             spans = np.concatenate(self._parts)
-            merged, self._growth = self._merged(spans, self.capacity, self._growth, _UNMERGED_ROWS)
+            merged, self._finest = self._merged(spans, self.capacity, self._finest, _UNMERGED_ROWS)
             self._parts, self._count = [merged], len(merged)
 
     def spans(self, limit: int) -> Records:
@@ -69,7 +68,7 @@ class Trace:
         Each has the times `start` and `end` [s], the `pause` [s] of a fault just before it or else 0, and
         `highest` (see `column`).
         """
-        return self._merged(np.concatenate(self._parts), max(limit, 1), self._growth, 0)[0]
+        return self._merged(np.concatenate(self._parts), max(limit, 1), self._finest, 0)[0]
 
     def _append(self, residuals: Residuals, seen: np.ndarray, after_fault: np.ndarray) -> None:
         t, state = residuals.t[seen], residuals.state_index[seen]
@@ -90,29 +89,32 @@ class Trace:
         self.seconds += float(step[~after_fault].sum())
         self._state, self._time, self._was_blind = state[-1], t[-1], False
 
-    def _merged(self, spans: Records, limit: int, growth: float, spared: int) -> tuple[Records, float]:
-        """Return at most `limit` spans, and the rows per span that each row of distance had to add."""
+    def _merged(self, spans: Records, limit: int, finest: float, spared: int) -> tuple[Records, float]:
+        """Return at most `limit` spans and the last `spared` rows, and the rows per span at a change.
+
+        That width starts from `finest`, and grows until the spans fit.
+        """
         if len(spans) <= limit:
-            return spans, growth
+            return spans, finest
         row = spans["row"]
         changes = np.concatenate([[-np.inf], row[spans["changes"]], [np.inf]])
         following = np.searchsorted(changes, row)
         distance = np.minimum(row - changes[following - 1], changes[following] - row)
-        distance = _NEAR_ROWS + distance * np.where(spans["is_felt"], _FELT_SHARE, 1)
-        # A third of the spans cover the whole log evenly. None bridges one of the longest faults.
-        widest = 3 * self.rows / limit
+        remoteness = 1 + (distance * np.where(spans["is_felt"], _FELT_SHARE, 1) / _NEAR_ROWS) ** 2
+        # Up to a third of the spans cover the whole log evenly. None bridges one of the longest faults.
+        widest = 6 * self.rows / limit
         apart = spans["pause"] > np.sort(spans["pause"])[-1 - limit // 8]
         apart |= row >= self.rows - spared
         apart[0] = True
         while True:
             # Spans lie on a grid of powers of two, so merging again never smears what was merged before.
-            level = np.ceil(np.log2(np.clip(growth * distance, 1, max(widest, growth)))).astype(int)
+            level = np.log2(np.clip(finest * remoteness, 1, max(widest, finest))).astype(int)
             firsts = np.flatnonzero(apart | (row >> level != np.roll(row, 1) >> level))
-            if len(firsts) <= limit:
+            if len(firsts) <= limit + spared:
                 break
-            growth *= 1.2
+            finest *= 1.3
         merged = spans[firsts]
         merged["start"] = np.minimum.reduceat(spans["start"], firsts)
         for key in ("end", "changes", "is_felt", "highest"):
             merged[key] = np.maximum.reduceat(spans[key], firsts)
-        return merged, growth
+        return merged, finest

@@ -1,0 +1,44 @@
+import json
+import re
+import shlex
+
+import pytest
+
+
+def test_the_demo_finds_its_touches_and_its_commands_find_them_again(feeler_cli, tmp_path):
+    folder = tmp_path / "new folder" / "demo"
+    demo = feeler_cli("demo", "-o", folder)
+    assert demo.status == 0
+    assert "Simulated" in demo.stdout
+    assert "Found 8 of 8 touches: 8 of the right kind" in demo.stdout
+    assert "False alarms: 0. Repeats: 0." in demo.stdout
+    assert "[4/4]" in demo.stderr
+    for name in ("report.html", "simulated_calibration.html"):
+        assert "Simulated: " in (folder / name).read_text(encoding="utf-8")
+
+    calibrate, detect = (
+        shlex.split(line) for line in re.findall(r"^  feeler (.*)", demo.stdout, re.MULTILINE)
+    )
+    calibrated = folder / "simulated_calibrated.toml"
+    first = calibrated.read_bytes()
+    calibrated.unlink()
+    assert feeler_cli(*calibrate, "--report", tmp_path / "calibration.html").status == 0
+    assert calibrated.read_bytes() == first
+    assert "What to record next" in (tmp_path / "calibration.html").read_text(encoding="utf-8")
+    events = json.loads(feeler_cli(*detect, "--json").stdout)["events"]
+    for report in ("report.html", "simulated_again.html"):
+        page = (folder / report).read_text(encoding="utf-8")
+        assert re.findall(r"^<tr><td>\d+<td>([\d.]+)", page, re.MULTILINE) == [
+            f"{event['start']:.3f}" for event in events
+        ]
+
+
+@pytest.mark.parametrize("obstacle", ["file", "folder"])
+def test_an_output_that_cannot_be_written_is_refused_before_any_work(feeler_cli, tmp_path, obstacle):
+    if obstacle == "file":
+        (tmp_path / "demo").write_text("mine")
+    else:
+        (tmp_path / "demo" / "report.html").mkdir(parents=True)
+    outcome = feeler_cli("demo", "-o", tmp_path / "demo")
+    assert outcome.status == 2
+    assert outcome.stderr.startswith(f"error: {tmp_path / 'demo'}")

@@ -1,0 +1,136 @@
+"""Every kind of report, in Chromium. `browser.open` itself fails on an empty plot or a script error."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import feeler
+from feeler.calibration.cutoffs import propose_cutoffs
+from feeler.logs.log import Finding
+from feeler.report.calibration import write_calibration_report
+from feeler.report.detection import Run, Trace, write_detection_report
+from feeler.report.page import write_page
+from tests.report.streams import RATE, collision, peak, stream
+
+VIEW = "timeline.layout.xaxis.range"
+SHADED = "[...new Set(timeline.layout.shapes.map((shape) => shape.name).filter(Boolean))].sort()"
+
+
+def extremes(browser, name, joint):
+    curve = (
+        f"timeline.data.filter((curve) => curve.name === '{name}')[{joint - 1}].y.filter((y) => y !== null)"
+    )
+    return browser.run(f"[Math.min(...{curve}), Math.max(...{curve})]")
+
+
+def run(name, log, robot):
+    trace = Trace(robot)
+    return Run(name, feeler.detect(log, robot, on_residuals=trace.add), trace)
+
+
+def click(browser, selector):
+    browser.run(f"document.querySelector('{selector}').click()")
+
+
+def test_detection_beside_the_truth(browser, tmp_path, calibration, touched, awkward):
+    robot, batches = calibration.robot, []
+    feeler.detect(touched.log, robot, on_residuals=batches.append)
+    own = run(awkward, touched.log, robot)
+    own = own._replace(detection=replace(own.detection, findings=(Finding("odd", awkward),)))
+    path = tmp_path / "report.html"
+    write_detection_report(
+        path, robot, [own], settings={awkward: awkward}, truth=touched.touches, note=awkward
+    )
+    assert browser.open(path) == ["timeline"]
+    assert {"collision", "contact"} <= set(browser.run(SHADED))
+    for name, signal in (("low-pass", "low_pass"), ("band-pass", "band_pass")):
+        values = np.concatenate([getattr(batch, signal)[:, 1] for batch in batches])
+        assert extremes(browser, name, 2) == pytest.approx([np.nanmin(values), np.nanmax(values)], rel=1e-3)
+
+    click(browser, "#events tbody tr:nth-child(2)")
+    event, (left, right) = own.detection.events[1], browser.run(VIEW)
+    assert event.start - 1 < left < event.start < event.end < right < event.end + 1
+    assert event.link in browser.run("document.getElementById('chosen').textContent")
+    click(browser, "#truth tbody tr:last-child")
+    assert np.mean(browser.run(VIEW)) == pytest.approx(
+        (touched.touches[-1].start + touched.touches[-1].end) / 2
+    )
+
+    assert browser.run("document.getElementById('injected')") is None
+    assert browser.run("document.querySelector('header p').textContent") == f"{awkward} · {awkward}"
+    assert f"Joint 1  {awkward} [N·m]" in browser.run("timeline.textContent").replace("\u200b", "")
+
+
+def test_several_logs_with_faults_an_epoch_clock_and_nothing_seen(browser, tmp_path, calibration, free):
+    robot, log = calibration.robot, free.log
+    gapped = replace(log, t=log.t + 1.7e9)[(log.t < 5) | (log.t > 8)]
+    unpowered = replace(log, current=np.full_like(log.current, np.nan))
+    runs = [run("quiet", log[:1000], robot), run("gapped", gapped, robot), run("blind", unpowered, robot)]
+    write_detection_report(tmp_path / "report.html", robot, runs)
+    browser.open(tmp_path / "report.html", width=400)
+    assert browser.run(VIEW) == pytest.approx([0, 4], abs=0.02)
+    click(browser, "#faults tbody:nth-of-type(2) tr:not(.log)")
+    assert browser.run(VIEW) == pytest.approx([3.5, 9.5], abs=0.05)
+    assert "1700000000 s" in browser.run("timeline.textContent")
+    assert "fault" in browser.run(SHADED)
+    times = browser.run("timeline.data[0].x")
+    assert times[times.index(None) - 1] < 5 < 8 < times[times.index(None) + 1]
+    click(browser, "#logs tbody:last-child tr")
+    assert (browser.run("timeline.data[0].x"), browser.run(SHADED)) == ([], ["fault"])
+
+
+def test_a_long_log_shows_its_peaks_and_their_detail_when_dragged_over(browser, tmp_path):
+    robot, hits = feeler.load_robot("ur5e"), np.array([50_000, 150_001, 250_002])
+    trace = Trace(robot)
+    for batch in stream(300_000, hits):
+        trace.add(batch)
+    detection = feeler.Detection(tuple(map(collision, hits)), ())
+    write_detection_report(tmp_path / "report.html", robot, [Run("long", detection, trace)])
+    browser.open(tmp_path / "report.html")
+    assert extremes(browser, "low-pass", 2) == [min(map(peak, hits)), max(map(peak, hits))]
+
+    box = browser.run(
+        "timeline.querySelector('.nsewdrag[data-subplot=xy3]').getBoundingClientRect().toJSON()"
+    )
+    for action, share in (
+        ("Moved", 0.4),
+        ("Pressed", 0.4),
+        ("Moved", 0.5),
+        ("Moved", 0.6),
+        ("Released", 0.6),
+    ):
+        place = {"x": box["x"] + share * box["width"], "y": box["y"] + 20}
+        browser.call("Input.dispatchMouseEvent", type=f"mouse{action}", button="left", clickCount=1, **place)
+    assert browser.run(VIEW) == pytest.approx([240, 360], abs=2)
+    assert extremes(browser, "low-pass", 2) == pytest.approx([peak(hits[1]), 0.5], abs=0.01)
+    click(browser, "#next")
+    assert set(range(hits[1], hits[1] + 10)) <= {
+        round(t * RATE) for t in browser.run("timeline.data[0].x") if t
+    }
+    click(browser, "#whole")
+    assert browser.run(VIEW) == pytest.approx([0, 600], abs=0.01)
+
+
+def test_calibration_with_sweeps_and_cutoffs(browser, tmp_path, calibration, touched, awkward):
+    log, (push, hit, _) = touched.log, touched.touches
+    pushes, hits = log[log.t < push.end + 0.8], log[np.abs(log.t - hit.start) < 0.8]
+    cutoffs = propose_cutoffs([pushes], [hits], calibration.robot)
+    write_calibration_report(tmp_path / "report.html", calibration, cutoffs)
+    per_joint = [f"{kind}-{joint}" for kind in ("fit", "friction") for joint in range(1, 7)]
+    others = ["thresholds", "scores", "spectra", "touch-spectra", "touch-energy"]
+    assert browser.open(tmp_path / "report.html", width=400) == per_joint + others
+    assert "sweep" in browser.run("document.getElementById('friction-1').data.map((curve) => curve.name)")
+    assert f"{cutoffs.band_high_hz:g} Hz" in browser.run(
+        "document.getElementById('touch-energy').textContent"
+    )
+    assert browser.run("document.getElementById('injected')") is None
+    assert browser.run("document.querySelector('#verdicts td').textContent") == f"1 {awkward}"
+
+
+def test_a_script_error_is_noticed(browser, tmp_path):
+    path = tmp_path / "page.html"
+    write_page(path, "page.html", title="Report", subject="arm")
+    path.write_bytes(path.read_bytes().replace(b"</body>", b"<script>missing()</script></body>"))
+    with pytest.raises(AssertionError, match="missing is not defined"):
+        browser.open(path)
