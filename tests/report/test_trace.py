@@ -70,3 +70,10 @@ def test_repeated_rows_are_no_break():
     spans = traced([residuals(low_pass, np.zeros(10, int), np.arange(10.0))]).spans(100)
     assert spans["start"].tolist() == [0, 2, 4, 6, 8]
     assert not spans["pause"].any()
+
+
+def test_events_too_many_to_keep_row_by_row_all_get_about_the_same_detail():
+    hits = np.arange(700, 400_000, 4001)
+    spans = traced(stream(400_000, hits), capacity=1500).spans(1500)
+    at_hits = spans[np.searchsorted(spans["start"], (hits + 4) / RATE, side="right") - 1]
+    assert (at_hits["end"] - at_hits["start"]).max() * RATE < 400_000 / 1500

@@ -74,6 +74,7 @@ def timeline_figure(robot: Robot, trace: Trace, lanes: Sequence[str]) -> go.Figu
     curves.append({"xaxis": "x2", "x": [], "y": []})
     alarm = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "yref": score, "y0": 1, "y1": 1}
     time = {"automargin": False, "zeroline": False, "ticks": "outside", "ticklen": 3, "tickangle": 0}
+    time["tickformat"] = "~f"
     return new_figure(
         _TOP + height + _BOTTOM,
         margin={"l": 44, "r": 14, "t": _TOP, "b": _BOTTOM},

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from feeler.arrays import Flags, Ints
 from feeler.detection.offline import Residuals
 from feeler.robot.dynamics import Records
 from feeler.robot.model import Robot
@@ -70,7 +71,7 @@ class Trace:
         """
         return self._merged(np.concatenate(self._parts), max(limit, 1), self._finest, 0)[0]
 
-    def _append(self, residuals: Residuals, seen: np.ndarray, after_fault: np.ndarray) -> None:
+    def _append(self, residuals: Residuals, seen: Ints, after_fault: Flags) -> None:
         t, state = residuals.t[seen], residuals.state_index[seen]
         after_fault[0] |= self._was_blind
         step = np.nan_to_num(np.abs(np.diff(t, prepend=self._time)))
@@ -107,14 +108,26 @@ class Trace:
         apart |= row >= self.rows - spared
         apart[0] = True
         while True:
-            # Spans lie on a grid of powers of two, so merging again never smears what was merged before.
-            level = np.log2(np.clip(finest * remoteness, 1, max(widest, finest))).astype(int)
+            # Spans lie on a grid of powers of two, and none reaches back over a change, so merging again
+            # never smears what was merged before.
+            width = np.minimum(finest * remoteness, np.maximum(np.minimum(distance, widest), finest))
+            level = np.log2(np.maximum(width, 1)).astype(int)
             firsts = np.flatnonzero(apart | (row >> level != np.roll(row, 1) >> level))
             if len(firsts) <= limit + spared:
                 break
             finest *= 1.3
-        merged = spans[firsts]
-        merged["start"] = np.minimum.reduceat(spans["start"], firsts)
-        for key in ("end", "changes", "is_felt", "highest"):
-            merged[key] = np.maximum.reduceat(spans[key], firsts)
-        return merged, finest
+        return _join(spans, firsts), finest
+
+
+def _join(spans: Records, firsts: Ints) -> Records:
+    """Return one span for each run of spans that begins at one of `firsts`."""
+    joined = spans.take(firsts)
+    joined["start"] = np.minimum.reduceat(spans["start"], firsts)
+    for key in ("end", "changes", "is_felt"):
+        joined[key] = np.maximum.reduceat(spans[key], firsts)
+    # Most spans stay as they are, and `reduceat` pays for each.
+    sizes = np.diff(firsts, append=len(spans))
+    several = sizes > 1
+    members = spans["highest"][np.repeat(several, sizes)]
+    joined["highest"][several] = np.maximum.reduceat(members, np.cumsum(sizes[several]) - sizes[several])
+    return joined

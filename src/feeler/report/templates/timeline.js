@@ -121,7 +121,10 @@ function draw(place, [from, to] = logs[place].range) {
   );
   scale(layout, data);
   layout.xaxis.range = layout.xaxis2.range = [from - log.origin, to - log.origin];
-  layout.xaxis.title = { text: log.origin ? `time after ${log.origin} s on the log's clock [s]` : "time [s]" };
+  const steps = stretches.flat().map(({ start, end }) => end - start);
+  const widest = steps.reduce((most, step) => Math.max(most, step), 0);
+  const merged = widest > 4 * pixel ? `; one step is the range over up to ${Number(widest.toPrecision(2))} s` : "";
+  layout.xaxis.title = { text: `time${log.origin ? ` after ${log.origin} s` : ""} [s]${merged}` };
   layout.dragmode = timeline.layout.dragmode;
   document.getElementById("log").selectedIndex = place;
   return Plotly.react(timeline, data, layout);
