@@ -7,6 +7,7 @@ import feeler
 from feeler.errors import SettingError
 from feeler.logs.log import Finding
 from feeler.report.detection import Run, Trace, write_detection_report
+from feeler.report.timeline import timeline_data
 from tests.report.streams import collision, stream
 
 ARM = feeler.load_robot("ur5e")
@@ -24,7 +25,7 @@ def test_a_report_stays_under_10_mb_with_every_part_full(tmp_path):
     write_detection_report(tmp_path / "report.html", ARM, [Run("long.csv", detection, trace)] * 2)
     assert (tmp_path / "report.html").stat().st_size < 10e6
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert f"Only 5,000 events of {2 * len(hits)} are listed" in page
+    assert f"Only 5000 of {2 * len(hits)} are listed" in page
     assert "The longest 1000 of 3000 are listed" in page
     assert "110 more are left out" in page
     # The strongest are the ones listed.
@@ -45,3 +46,9 @@ def test_a_report_needs_a_log_and_a_truth_needs_just_one(tmp_path, count, truth)
     with pytest.raises(SettingError):
         write_detection_report(tmp_path / "report.html", ARM, runs, truth=truth)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_whole_view_holds_a_fault_at_the_end_but_not_a_corrupt_stamp():
+    trace = Trace(ARM)
+    trace.add(*stream(1000, np.array([])))
+    assert timeline_data(trace, 100, [2.0, 30.0, 1.0, 1e12])["range"] == [0, 30]

@@ -1,9 +1,9 @@
 """The report of `feeler detect`: what was felt, and the residuals that it was felt in."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from feeler.detection.results import Detection, Event
 from feeler.errors import SettingError
@@ -22,6 +22,8 @@ __all__ = ["Run", "Trace", "write_detection_report"]
 _MOST_EVENTS = 5000
 _MOST_FAULTS = 1000
 _MOST_FINDINGS = 50
+
+_Item = TypeVar("_Item")
 
 
 class Run(NamedTuple):
@@ -101,11 +103,13 @@ def write_detection_report(
     )
 
 
-def _foremost(groups: Sequence[Sequence[Any]], most: int, weight: Any) -> list[list[tuple[int, Any]]]:
+def _foremost(
+    groups: Sequence[Sequence[_Item]], most: int, weight: Callable[[_Item], Any]
+) -> list[list[tuple[int, _Item]]]:
     """Return each group's items with their numbers, from 1, less all but the `most` weightiest overall."""
     numbered = [(group, *item) for group, items in enumerate(groups) for item in enumerate(items, 1)]
     chosen = sorted(numbered, key=lambda entry: weight(entry[2]), reverse=True)[:most]
-    kept: list[list[tuple[int, Any]]] = [[] for _ in groups]
+    kept: list[list[tuple[int, _Item]]] = [[] for _ in groups]
     for group, number, item in sorted(chosen, key=lambda entry: entry[:2]):
         kept[group].append((number, item))
     return kept

@@ -14,6 +14,7 @@ from feeler.robot.model import Robot
 
 # Heights [px].
 _TOP, _LANE, _SCORE, _HEADING, _LOW_PASS, _BETWEEN, _BAND_PASS, _BOTTOM = 24, 15, 84, 26, 72, 8, 44, 42
+_FARTHEST = 1000  # In lengths of what was seen.
 _EPOCH = 1e6  # [s]; a clock that reads more gives ticks too long to read.
 
 
@@ -50,14 +51,14 @@ def timeline_figure(robot: Robot, trace: Trace, lanes: Sequence[str]) -> go.Figu
                 "fill": "none" if low is None else "toself",
                 "fillcolor": tint(colour, 0.16 if is_limit else 0.4),
                 "hoveron": "points",
-                "hovertemplate": f"{name} %{{y:.3~g}} at %{{x:.3f}} s<extra></extra>",
+                "hovertemplate": f"{name} %{{customdata:.3~g}} at %{{x:.3f}} s<extra></extra>",
             }
         )
 
     ticks = {"tickvals": list(range(len(lanes))), "ticktext": list(lanes), "zeroline": False}
     panel(0, _LANE * len(lanes), range=[len(lanes) - 0.5, -0.5], **ticks)
     heading(above - _SCORE, "Score", "all joints together; alarm at 1")
-    score = panel(above - _SCORE, _SCORE, type="log", dtick=1, range=[-1, 1])
+    score = panel(above - _SCORE, _SCORE, type="log", dtick=1, range=[-1.05, 1], labelalias={"0.1": "≤0.1"})
     band(score, "score", "ink", trace.column("score"), None)
     for joint, link in enumerate(robot.driven_links):
         top = above + _HEADING + joint * (_HEADING + _LOW_PASS + _BETWEEN + _BAND_PASS)
@@ -93,7 +94,11 @@ def timeline_figure(robot: Robot, trace: Trace, lanes: Sequence[str]) -> go.Figu
 def timeline_data(trace: Trace, limit: int, other_times: Sequence[float]) -> dict[str, Any]:
     """Return at most `limit` spans of one log, packed, and a time range that also holds `other_times`."""
     spans = trace.spans(limit)
-    times = np.concatenate([spans["start"], spans["end"], other_times])
+    times, others = np.concatenate([spans["start"], spans["end"]]), np.array(other_times)
+    if len(times):
+        # One corrupt stamp makes a fault that would squeeze the whole log into a pixel.
+        others = others[np.abs(others - times[0]) <= _FARTHEST * max(np.ptp(times), 1)]
+    times = np.concatenate([times, others])
     first, last = (float(times.min()), float(times.max())) if len(times) else (0.0, 0.0)
     largest = np.finfo(np.float16).max
     arrays = {

@@ -60,8 +60,7 @@ function curve(log, stretches, { high, low }) {
       let value = -Infinity;
       for (let k = first; k < stop; k++) value = Math.max(value, highest[offset + k]);
       x.push(t - log.origin);
-      // The score's axis is logarithmic, and has no place for zero.
-      y.push(low == null ? Math.max(value, 0.01) : sign * value);
+      y.push(sign * value);
     }
   };
   for (const points of stretches) {
@@ -70,7 +69,8 @@ function curve(log, stretches, { high, low }) {
     x.push(null);
     y.push(null);
   }
-  return { x, y };
+  // The score's axis is logarithmic. A low score runs along its floor, since no curve would mean a fault.
+  return { x, y: low == null ? y.map((score) => score === null ? null : Math.max(score, 0.1)) : y, customdata: y };
 }
 
 // One shape holds all the marks of a kind, each wide enough to be seen.
@@ -84,6 +84,7 @@ function shade(log, marks, from, to, pixel, yref, [y0, y1], opacity) {
         return `M${x0.toFixed(6)},${y0}H${x1.toFixed(6)}V${y1}H${x0.toFixed(6)}Z`;
       });
     const look = { fillcolor: colour(kind), fillrule: "nonzero", line: { width: 0 }, layer: "below", opacity };
+    if (kind === "fault") look.opacity = Math.max(opacity, 0.28);
     return boxes.length ? [{ type: "path", name: kind, path: boxes.join(""), xref: "x", yref, ...look }] : [];
   });
 }
@@ -150,6 +151,12 @@ function describe(row, [, , kind, detected, escalated, candidates, direction, to
   });
 }
 
+// Scrolls the row's own table, and not the page, until the row is `depth` of the way down.
+function reveal(row, depth) {
+  const box = row?.closest(".scroll");
+  if (box) box.scrollTop = row.offsetTop - depth * box.clientHeight;
+}
+
 function choose(row, place = Number(row.parentElement.dataset.log)) {
   const kind = row?.closest("table").dataset.marks;
   const rows = row ? [...row.parentElement.querySelectorAll("tr:not(.log)")] : [];
@@ -157,7 +164,10 @@ function choose(row, place = Number(row.parentElement.dataset.log)) {
   document.querySelector("tr.chosen")?.classList.remove("chosen");
   row?.classList.add("chosen");
   document.getElementById("chosen")?.replaceChildren(...(kind === "events" ? describe(row, mark) : []));
-  if (!mark) return show(place);
+  if (!mark) {
+    reveal(document.querySelector(`#events tbody[data-log="${place}"] tr`), 0.15);
+    return show(place);
+  }
   const margin = Math.max(0.25, 0.5 * (mark[1] - mark[0]));
   show(place, [mark[0] - margin, mark[1] + margin]);
 }
@@ -170,8 +180,7 @@ function step(way) {
   const ahead = passed + logs[shown].events.filter(([start]) => start < from).length;
   const row = eventRows.at((chosen >= 0 ? chosen + way : ahead + Math.min(way, 0)) % eventRows.length);
   choose(row);
-  const box = row.closest(".scroll");
-  box.scrollTop = row.offsetTop - box.clientHeight / 2;
+  reveal(row, 0.5);
 }
 
 for (const table of document.querySelectorAll(".zooms")) {
