@@ -29,12 +29,14 @@ class _Figures(dict):
 
 def measure(case: Case, method: str = "adaptive") -> dict:
     """Return the figures of a case's logs, laid end to end."""
-    events, truth, shift, fault_time = [], [], 0.0, 0.0
+    events, truth, fault_time = [], [], 0.0
+    end = None
     for log, touches in case.runs:
+        shift = 0.0 if end is None else end + 10 - log.t[0]
         result = feeler.detect(log, case.robot, method=method, **case.settings)
-        events += [_shifted(event, shift - log.t[0]) for event in result.to_dict()["events"]]
-        truth += [_shifted(touch, shift - log.t[0]) for touch in touches]
-        shift += log.t[-1] - log.t[0] + 10
+        events += [_shifted(event, shift) for event in result.to_dict()["events"]]
+        truth += [_shifted(touch, shift) for touch in touches]
+        end = log.t[-1] + shift
         fault_time += result.fault_time
     score = runpy.run_path(str(REFERENCE / "tools" / "score.py"))["score"]
     return score(events, truth) | {"fault_time": fault_time}

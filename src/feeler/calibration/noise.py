@@ -20,6 +20,8 @@ _LEAST_NOISE = {"fast": 0.04, "smooth": 0.025}  # In `force_unit`s: real arms ch
 _LEAST_OF_VIBRATION = {"fast": 0.6, "smooth": 0.05}
 _LEAST_OF_LOAD = 0.01**2
 _CORRELATION_KEPT = 0.8  # It changes with the pose, so it is trusted only in part.
+# A short recording shows few of the slow model errors, so its limit grows by these seconds over its own.
+_UNSEEN_SECONDS = {"fast": 0.0, "smooth": 10.0}
 _LEAST_STOPS = 8
 _MOST_SAMPLES = 40_000
 
@@ -49,8 +51,9 @@ def measure_uncertainty(motion: Motion, fitted: Robot, robots: Sequence[Robot]) 
         fields["drift"] = np.maximum(_largest_offset(samples), 0.5 * unit).tolist()
     scores = run("fast_score smooth_score")
     for name in ("fast", "smooth"):
-        limit = alarm_level(peaks_per_second(scores[f"{name}_score"] * _NO_ALARMS, scores["step"]))
-        fields[name] = Channel(**fields[name] | {"limit": max(LEAST_LIMIT, float(limit))})
+        peaks = peaks_per_second(scores[f"{name}_score"] * _NO_ALARMS, scores["step"])
+        margin = 1 + min(0.5, _UNSEEN_SECONDS[name] / len(peaks))
+        fields[name] = Channel(**fields[name] | {"limit": margin * max(LEAST_LIMIT, float(alarm_level(peaks)))})
     return Uncertainty(**fields)
 
 

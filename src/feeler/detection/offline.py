@@ -83,9 +83,8 @@ def detect(
             for samples in engine.trace(chunk):
                 on_residuals(_residuals(samples, robot.joint_count))
     if engine.state["tared_time"] < tare:
-        raise SettingError(
-            f"the tare of {tare:g} s outlasts the {engine.state['tared_time']:.3g} s of usable log. Shorten it."
-        )
+        usable = engine.state["tared_time"]
+        raise SettingError(f"the tare of {tare:g} s outlasts the {usable:.3g} s of usable log. Shorten it.")
     engine.finish()
     return Detection(*Describer(engine).take(), findings=tuple(findings))
 

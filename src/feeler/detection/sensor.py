@@ -1,7 +1,7 @@
 """`Sensor`: the virtual sensor, one sample at a time."""
 
 import math
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,7 +60,7 @@ class Sensor:
         for values in inputs:
             values.flags.writeable = False
         arrays = engine.states, engine.links, engine.blocks, engine.joints, engine.samples, engine.found
-        self._arguments = (*arrays, *inputs)
+        self._arguments: tuple[Any, ...] = (*arrays, *inputs)
         # Views, because reading a record's field by name takes longer than the whole step.
         self._state, self._score, self._ended = (
             engine.samples["state"],

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from feeler.arrays import Floats
 from feeler.compiled import BLOCK, inlined, kernel, sine_cosine
+from feeler.errors import SettingError
 from feeler.robot.geometry import Vector, frame_along, move_inertia, rotational_inertia
 from feeler.robot.model import Robot
 
@@ -96,7 +97,7 @@ def dynamics_terms(robot: Robot, q: ArrayLike, dq: ArrayLike, inertias: Floats |
     """
     positions, velocities = (np.array(values, dtype=float, ndmin=2, order="C") for values in (q, dq))
     if positions.shape != velocities.shape or positions.shape[1:] != (robot.joint_count,):
-        raise ValueError(f"q and dq must both have the shape (samples, {robot.joint_count})")
+        raise SettingError(f"q and dq must both have the shape (samples, {robot.joint_count}).")
     terms = np.empty((3, *positions.shape))
     joints = np.zeros(robot.joint_count, JOINT_BLOCK)
     _all_terms(pack_links(robot, inertias), link_blocks(robot), joints, positions, velocities, terms)
