@@ -26,7 +26,7 @@ FIELDS = (
     + per_joint("floor ceiling")  # The span of `external` that friction could explain.
     + per_joint("spike excess excess_smooth")  # What lies outside it: as is, confirmed, and filtered.
     + per_joint("fast_variance smooth_variance slow_gravity trend vibration")
-    + reals("holding_error watched_time watched_samples payload_time memo_time")
+    + reals("holding_error watched_time watched_samples payload_time drift_time memo_time")
 )
 
 _STICKING_SPEED = 0.012  # [rad/s]
@@ -42,6 +42,7 @@ _BIAS_TIME = 0.7  # [s] in which the offset is followed.
 _FACTOR_SPREAD = 0.15  # Standard deviation of the day's friction against the calibrated.
 _FACTOR_TIME = 1800.0  # [s] over which it can change by as much.
 _LARGEST_FACTOR = 0.5
+_DRIFT_STEP = 0.0075  # [s]; drift is slow, so a fast log need not follow it at every sample.
 _MEMO_TIME = 0.15  # [s]; between this and twice this is unlearnt when a touch is felt.
 _VIBRATION_TIME = 0.4  # [s]
 _SHARE_IN_TOUCH = 0.1
@@ -170,7 +171,10 @@ def is_ready(state: Record) -> bool:
 @inlined
 def follow_drift(state: Record, sample: Record) -> None:
     """Update each joint's offset and friction factor from an untouched sample."""
-    step = sample.step
+    step = state.drift_time = state.drift_time + sample.step
+    if step < _DRIFT_STEP:
+        return
+    state.drift_time = 0.0
     state.memo_time += step
     if state.memo_time >= _MEMO_TIME:
         _memorise(state)

@@ -22,7 +22,7 @@ from feeler.sensing.sample import (
 FIELDS = (
     tables("fast_precision smooth_precision", MAX_JOINTS)
     + per_joint("fast_scale smooth_scale")  # Each joint's threshold alone, in standard deviations.
-    + per_joint("fast_z smooth_z band_z hit_torque")
+    + per_joint("fast_z smooth_z band_z terms hit_torque")
     + per_joint("low_threshold band_threshold")
     + reals("sensitivity contact_time over_time quiet_time since_hit since_peak ringing")
     + reals("fast_peak smooth_peak size_peak peak_suddenness")
@@ -88,14 +88,17 @@ def judge_fixed(state: Record, sample: Record) -> int:
 
 
 @inlined
-def _distance(precision: Floats, z: Floats, count: int) -> float:
+def _distance(state: Record, precision: Floats, z: Floats) -> float:
+    """Return √(zᵀ·precision·z). The inner loop has a fixed length, so that the outer one vectorises."""
+    for j in range(state.lanes):
+        row = 0.0
+        for i in range(MAX_JOINTS):
+            row += precision[i, j] * z[i]
+        state.terms[j] = row * z[j]
     total = 0.0
-    for i in range(count):
-        row = 0.5 * precision[i, i] * z[i]
-        for j in range(i):
-            row += precision[i, j] * z[j]
-        total += row * z[i]
-    return float(np.sqrt(2 * total))
+    for j in range(state.joint_count):
+        total += state.terms[j]
+    return float(np.sqrt(total))
 
 
 @inlined
@@ -112,8 +115,8 @@ def judge_adaptive(state: Record, sample: Record) -> int:
             centre + state.ceiling[j] + margin,
         )
         sample.hit_level[j] = max(state.hit_torque[j], state.fast_scale[j] * fast)
-    fast = _distance(state.fast_precision, state.fast_z, state.joint_count)
-    smooth = _distance(state.smooth_precision, state.smooth_z, state.joint_count)
+    fast = _distance(state, state.fast_precision, state.fast_z)
+    smooth = _distance(state, state.smooth_precision, state.smooth_z)
     score = max(fast, smooth) if baseline.is_ready(state) else 0.0
     sample.score, sample.fast_score, sample.smooth_score = score * state.sensitivity, fast, smooth
     state.ringing *= decay(sample.step / _RINGING_TIME) if state.ringing > 0.1 else 0.0
@@ -163,7 +166,7 @@ def _follow_shape(state: Record, sample: Record, fast: float, smooth: float) -> 
         size += weight * external * external
         force += (new / state.hit_torque[j]) ** 2
     suddenness = along / size if size > 0 else 0.0
-    band = _distance(state.fast_precision, state.band_z, state.joint_count)
+    band = _distance(state, state.fast_precision, state.band_z)
     # After a touch's peak comes its release, and the arm's swing back, which are no hit.
     rising = fast >= state.fast_peak
     if rising:
