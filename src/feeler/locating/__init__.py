@@ -1,0 +1,1 @@
+"""Where the arm was touched, and how hard."""
