@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, fie
 from feeler.arrays import Floats
 from feeler.files import Table
 from feeler.robot.geometry import Tensor, Vector, as_vector, pseudo_inertia, transform
+from feeler.robot.mesh import Mesh
 from feeler.robot.units import Angle, Centre, Length
 
 _SIZES_OF_SHAPES = {
@@ -65,12 +66,14 @@ class Shape(Origin):
         radius: Of a sphere, cylinder or capsule.
         length: Of a cylinder, or between the centres of a capsule's caps.
         size: A box's three edges.
+        mesh: The true surface, of which this shape is then the bounding capsule.
     """
 
     kind: Literal["box", "capsule", "cylinder", "sphere"]
     radius: _Size = 0.0
     length: _Size = 0.0
     size: tuple[_Size, _Size, _Size] = (0.0, 0.0, 0.0)
+    mesh: Mesh | None = None
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
@@ -78,6 +81,23 @@ class Shape(Origin):
             if not np.any(getattr(self, key)):
                 raise ValueError(f"a {self.kind} needs a `{key}`. Give it in metres")
         return self
+
+    @model_validator(mode="after")
+    def _check_bound(self) -> Self:
+        if self.mesh is not None:
+            vertices, _ = self.mesh.unpack()
+            vertices[:, 2] -= vertices[:, 2].clip(-self.length / 2, self.length / 2)
+            if self.kind != "capsule" or np.linalg.norm(vertices, axis=1).max() > self.radius + 1e-5:
+                raise ValueError("a shape with a stored mesh must be a capsule that holds it. Undo the edit")
+        return self
+
+    @property
+    def triangles(self) -> Floats | None:
+        """The mesh (faces, 3, 3) in the link's frame [m], counter-clockwise from outside; None if no mesh."""
+        if self.mesh is None:
+            return None
+        vertices, faces = self.mesh.unpack()
+        return np.asarray((vertices @ self.transform[:3, :3].T + self.xyz)[faces])
 
 
 class Mimic(Table):
