@@ -168,7 +168,10 @@ function choose(row, place = Number(row.parentElement.dataset.log)) {
     reveal(document.querySelector(`#events tbody[data-log="${place}"] tr`), 0.15);
     return show(place);
   }
-  const margin = Math.max(0.25, 0.5 * (mark[1] - mark[0]));
+  // Where the spans are coarse, the view takes in a few of them, so that a peak still looks like one.
+  const { start, length } = spansOf(logs[place]);
+  const coarseness = length[start.findIndex((t, k) => t <= mark[0] && mark[0] <= t + length[k])] ?? 0;
+  const margin = Math.max(0.25, 0.5 * (mark[1] - mark[0]), 4 * coarseness);
   show(place, [mark[0] - margin, mark[1] + margin]);
 }
 
