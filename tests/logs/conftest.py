@@ -27,4 +27,4 @@ def read_text(tmp_path, arm):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Blocks of a few lines, so that a small table has many borders."""
-    monkeypatch.setattr(text_rows, "_BLOCK_CHARACTERS", 1500)
+    monkeypatch.setattr(text_rows, "_BLOCK_BYTES", 1500)

@@ -80,7 +80,7 @@ def test_chunks_are_bounded_and_add_up(arm, tmp_path, name):
 
 
 def test_the_first_chunk_comes_before_the_end_of_the_file_is_read(arm, tmp_path, monkeypatch):
-    monkeypatch.setattr(text_rows, "_BLOCK_CHARACTERS", 1 << 18)
+    monkeypatch.setattr(text_rows, "_BLOCK_BYTES", 1 << 18)
     write_log(wavy_log(30_000), tmp_path / "log.csv")
     chunks = read_chunks(tmp_path / "log.csv", arm, chunk_rows=1000)
     assert len(next(chunks)) == 1000

@@ -9,6 +9,7 @@ import pytest
 
 from feeler import read_log
 from feeler.errors import LogError
+from feeler.logs import text_rows
 from tests.logs.formats import EPOCH, as_text, assert_same, kinds, plain_rows, wavy_log
 
 LOG = wavy_log()
@@ -158,6 +159,21 @@ def test_a_file_cut_anywhere_in_its_last_row_gives_no_wrong_value(read_text, sep
         assert "row 6: left out" in log.findings[0].message
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_line_end_on_the_border_of_a_block_counts_once(read_text, monkeypatch, end):
+    text = as_text(with_cell(8, "q1", "x", TABLE[:9]), end=end)
+    for size in range(-5, 0):
+        monkeypatch.setattr(text_rows, "_BLOCK_BYTES", text.index(end, 600) + size)
+        log = read_text(text)
+        assert_same(log[:6], LOG[:6])
+        assert (len(log), log.findings[0].message.split(": ")[1]) == (8, "row 8")
+
+
+def test_a_byte_that_is_not_utf8_spoils_only_its_cell(arm, tmp_path):
+    (tmp_path / "log.csv").write_bytes(as_text(with_cell(60, "q1", "1°")).encode("latin-1"))
+    assert np.argwhere(np.isnan(read_log(tmp_path / "log.csv", arm).q)).tolist() == [[58, 0]]
+
+
 def test_a_cut_whole_number_is_not_taken_for_a_smaller_one(read_text):
     log = read_text(as_text([HEADER, *([*row[:-1], "98"] for row in ROWS)]) + ",".join([*ROWS[0][:-1], "10"]))
     assert (len(log), kinds(log)) == (60, ["cut_row"])
@@ -199,6 +215,11 @@ def test_contact_marks(read_text, marks, damaged):
     )
     assert log.contact.tolist() == [False, True, False] * 20
     assert len(log.findings) == damaged
+
+
+def test_a_flag_at_the_very_end_is_whole(read_text):
+    log = read_text(as_text([[*HEADER, "contact"], [*ROWS[0], "0"], [*ROWS[1], "1"]])[:-1])
+    assert (log.contact.tolist(), log.findings) == ([False, True], ())
 
 
 def as_parquet(folder, **changes):

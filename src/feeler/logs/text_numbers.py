@@ -7,7 +7,7 @@ import polars as pl
 
 from feeler.errors import LogError
 from feeler.logs.damage import Damage, listing
-from feeler.logs.text_rows import Block, cells_of, places_of, read_blocks
+from feeler.logs.text_rows import Block, cells_of, read_blocks
 from feeler.logs.text_shape import Shape, second_header_error
 
 _ROWS_PROBED = 50
@@ -50,19 +50,7 @@ class _Parser:
         doubtful = ['"', "#"] + ["."] * ("." not in self._marks)
         if any(character.encode() in text for character in doubtful):
             return None
-        characters, separators = np.frombuffer(text, np.uint8), places_of(separator, text)
-        counts = np.diff(np.searchsorted(separators, block.ends), prepend=0)
-        ends_in_separator = characters[block.ends - 1] == ord(separator)
-        padded = bool((counts == width).all() and ends_in_separator.all())
-        if not (padded or (counts == width - 1).all()):
-            return None
-        # Spaces make no empty cells: where they seem to, the row is short and its columns are shifted.
-        if separator == " " and (
-            (np.diff(separators, prepend=-1) == 1).any()
-            or (characters[block.ends[:-1] + 1] == ord(" ")).any()
-            or (ends_in_separator.any() and not padded)
-            or b"\t" in text
-        ):
+        if (cells := _cells_in_every_line(block, separator, width)) is None:
             return None
         used = set(self._places.values())
         try:
@@ -72,7 +60,7 @@ class _Parser:
                 separator=separator,
                 quote_char=None,
                 decimal_comma="," in self._marks and separator != ",",
-                schema={str(n): pl.Float64 if n in used else pl.String for n in range(width + padded)},
+                schema={str(n): pl.Float64 if n in used else pl.String for n in range(cells)},
                 columns=sorted(used),
             )
         except pl.exceptions.PolarsError:
@@ -174,6 +162,28 @@ class _Parser:
                     f"{path}: column {place + 1} holds no numbers: row {written['row'][0]} has "
                     f"'{listing([written[name][0]])}'. Write bare numbers, with no unit, date or grouping."
                 )
+
+
+def _cells_in_every_line(block: Block, separator: str, width: int) -> int | None:
+    """Return `width` if all lines have so many cells, one more if all add an empty one, and else None."""
+    characters, starts = np.frombuffer(block.text, np.uint8), np.append(0, block.ends[:-1] + 1)
+    is_separator = characters == ord(separator)
+    ends_empty = is_separator[block.ends - 1]
+    # Sums of bytes are the quickest by far. They wrap round at 256, which the total would show.
+    counts = np.add.reduceat(is_separator.view(np.uint8), starts, dtype=np.uint8 if width < 256 else int)
+    cells = int(counts[0]) + 1
+    if (counts != counts[0]).any() or np.count_nonzero(is_separator) != (cells - 1) * len(starts):
+        return None
+    padded = cells == width + 1 and ends_empty.all()
+    # Spaces make no empty cells: where they seem to, the row is short and its columns are shifted.
+    if separator == " " and (
+        is_separator[starts].any()
+        or (is_separator[1:] & is_separator[:-1]).any()
+        or (ends_empty.any() and not padded)
+        or b"\t" in block.text
+    ):
+        return None
+    return cells if padded or cells == width else None
 
 
 def _marked(mark: str) -> pl.Expr:

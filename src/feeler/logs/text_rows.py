@@ -1,7 +1,9 @@
 """The rows of a text table, block by block: as whole lines, or cut into cells."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +13,12 @@ from feeler.arrays import Ints
 from feeler.logs.damage import Damage
 from feeler.logs.text_shape import COMMENT, ERROR_CELL, MAX_LINE, Shape, long_line_error, open_text, split
 
-_BLOCK_CHARACTERS = 1 << 22
+_BLOCK_BYTES = 1 << 22
 _ROWS_COMPARED = 20
 
 
 class Block(NamedTuple):
-    """Whole lines of UTF-8 `text`: the number of the first, and the place of each one's line break."""
+    """Whole lines of `text`: the number of the first, and the place of each one's line break."""
 
     first_row: int
     text: bytes
@@ -29,31 +31,41 @@ class Block(NamedTuple):
 
 def read_blocks(shape: Shape, damage: Damage, uses_last_column: bool = True) -> Iterator[Block]:
     """Yield the lines below the header, one or more at a time, without a last one that may be cut."""
-    row, before, ended = shape.skipped + 1, "", False
-    with open_text(shape.path) as file:
-        for _ in range(shape.skipped):
-            file.readline()
-        while not ended and (text := file.read(_BLOCK_CHARACTERS) + file.readline(MAX_LINE + 1)):
-            # A recorder may still be writing: what it adds after this would start in the middle of a row.
-            if ended := not text.endswith("\n"):
-                last = text.rpartition("\n")[2]
-                text = text.removesuffix(last)
-                if len(last) > MAX_LINE or _is_whole(shape, last, before + text, uses_last_column):
-                    text += last + "\n"
-                else:
-                    damage.add("cut_row", [row + text.count("\n")])
-            encoded = text.encode()
-            ends = places_of("\n", encoded)
-            if (long := np.diff(ends, prepend=-1) > MAX_LINE + 1).any():
-                raise long_line_error(shape.path, row + int(long.argmax()))
-            if text:
-                yield Block(row, encoded, ends)
-            row, before = row + len(ends), text[-MAX_LINE:]
+    row, before = 1, b""
+    for text in _whole_lines(shape.path):
+        if not text.endswith(b"\n"):
+            last, above = text.decode(errors="replace"), before[-MAX_LINE:].decode(errors="replace")
+            if (
+                len(text) <= MAX_LINE
+                and row > shape.skipped
+                and not _is_whole(shape, last, above, uses_last_column)
+            ):
+                damage.add("cut_row", [row])
+                return
+            text += b"\n"
+        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+        if (long := np.diff(ends, prepend=-1) > MAX_LINE + 1).any():
+            raise long_line_error(shape.path, row + int(long.argmax()))
+        if (skip := max(shape.skipped + 1 - row, 0)) < len(ends):
+            start = ends[skip - 1] + 1 if skip else 0
+            before = text[start:]
+            yield Block(row + skip, before, ends[skip:] - start)
+        row += len(ends)
 
 
-def places_of(character: str, text: bytes) -> Ints:
-    """Return where an ASCII character stands in `text`."""
-    return np.flatnonzero(np.frombuffer(text, np.uint8) == ord(character))
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    """Yield runs of lines that end in LF, then what is left. Polars takes bytes, so nothing is decoded."""
+    with open_text(path) as file:
+        rest = file.buffer.read(3).removeprefix(BOM_UTF8)
+        while len(rest) <= MAX_LINE + 1 and (more := file.buffer.read(_BLOCK_BYTES)):
+            text = rest + more
+            # A CR at the very end may be the first half of a CRLF.
+            end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+            lines, rest = text[:end], text[end:]
+            if lines:
+                yield lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in lines else lines
+    if rest:
+        yield rest.replace(b"\r", b"\n")
 
 
 def _is_whole(shape: Shape, last: str, before: str, uses_last_column: bool) -> bool:
@@ -84,7 +96,9 @@ def _decimals(cell: str) -> int:
 
 def cells_of(block: Block, separator: str) -> pl.DataFrame:
     """Return `row` (the line's number) and `cells` (texts) for all but blank lines and comments."""
-    lines = pl.DataFrame({"line": block.text.decode().split("\n")}).with_row_index("row", block.first_row)
+    lines = pl.DataFrame({"line": block.text.decode(errors="replace").split("\n")}).with_row_index(
+        "row", block.first_row
+    )
     line, escaped = pl.col("line"), f"\\x{ord(separator):02x}"
     if separator == " ":
         cells = line.str.extract_all(r'"[^"]*"|\S+')

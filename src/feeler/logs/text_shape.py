@@ -14,6 +14,7 @@ from feeler.logs.layouts import MAX_COLUMNS
 
 MAX_LINE = 250_000
 MAX_TITLE_ROWS = 100
+_LONGEST_NUMBER = 400  # The largest float, written out, and its decimals.
 
 # In order of precedence: a comma may be a decimal mark, and a space may be padding.
 _SEPARATORS = (";", "\t", ",", "|", " ")
@@ -153,7 +154,7 @@ def _written(lines: Sequence[str]) -> tuple[int, ...]:
 
 
 def _count_numbers(cells: Sequence[str]) -> int:
-    return sum(NUMBER.fullmatch(cell) is not None for cell in cells)
+    return sum(NUMBER.fullmatch(cell[:_LONGEST_NUMBER]) is not None for cell in cells)
 
 
 def _too_wide(path: Path, row: int) -> LogError:
