@@ -36,6 +36,20 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, name):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
+@pytest.mark.parametrize("rows", [100, 3000])
+def test_running_out_of_space_is_an_output_error(tmp_path, name, rows):
+    resource, log = pytest.importorskip("resource"), wavy_log(3000)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(OutputError, match=r"cannot be written: .*too large"):
+            write_log((log[start : start + rows] for start in range(0, 3000, rows)), tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("kind", [str, object])
 def test_text_is_no_formula(tmp_path, kind):
     names = ["=1+1", "+a", "-a", "@SUM(A1)", "\t=a", "\r=a", " =a"]

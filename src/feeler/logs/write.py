@@ -83,9 +83,19 @@ def _parquet_sink(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
 
         def write(frame: pl.DataFrame) -> None:
             parts.append(Path(folder, f"{len(parts)}.parquet").absolute())
-            frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+            with _as_os_error():
+                frame.write_parquet(parts[-1], compression="lz4", statistics=False)
 
         yield write
         whole = pl.scan_parquet(parts, glob=False, hive_partitioning=False) if parts else pl.LazyFrame()
-        with path.open("wb") as file:
+        with path.open("wb") as file, _as_os_error():
             whole.sink_parquet(file, row_group_size=1 << 16)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Polars' Parquet writer reports a full disk as an error of its own."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as cause:
+        raise OSError(str(cause).rpartition("IO error: ")[2]) from cause
