@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from feeler.arrays import Floats
 from feeler.files import Table
 from feeler.robot.geometry import mass_properties, move_inertia, origin_of, pseudo_inertia, transform
 from feeler.robot.links import Origin, TypedTensor
@@ -52,6 +53,14 @@ class DHTable(Table):
             if lower > upper:
                 raise ValueError(f"joint {row + 1} has 'lower' above 'upper'. Swap them")
         return self
+
+
+def dh_frames(table: DHTable) -> list[Floats]:
+    """Return each link's DH frame (4, 4) in that link's own frame."""
+    return [
+        transform((a, 0, 0), (alpha, 0, 0)) if table.convention == "standard" else np.eye(4)
+        for a, alpha in zip(table.a, table.alpha, strict=True)
+    ]
 
 
 def links_from_dh(table: DHTable, flange: Origin) -> dict[str, Any]:

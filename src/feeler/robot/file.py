@@ -4,14 +4,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 import tomli_w
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from feeler.errors import RobotError
 from feeler.files import read_toml, replacing, validate
-from feeler.robot.dh import DHTable, links_from_dh
+from feeler.robot.dh import DHTable, dh_frames, links_from_dh
 from feeler.robot.links import Link, Origin
 from feeler.robot.model import Robot, Setup
+from feeler.robot.own_shapes import LinkShapes, Tool, reshape_links
+from feeler.robot.units import check_gravity
 from feeler.robot.urdf import read_urdf
 
 FORMAT = 1
@@ -26,9 +29,16 @@ class _RobotFile(Setup):
     model: str | None = None
     urdf: str | None = None
     tip: str | None = None
+    meshes: bool = True
+    packages: dict[str, str] | None = None
     dh: DHTable | None = None
     links: tuple[Link, ...] | None = None
     flange: Origin | None = None
+    shapes: dict[str, LinkShapes] | None = None
+    tool: Tool | None = None
+
+    # Not in `Setup`: calibration and diagnosis build robots with unit gravity.
+    _check_gravity = field_validator("gravity")(check_gravity)
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
@@ -42,6 +52,9 @@ class _RobotFile(Setup):
             raise ValueError(f"there is no model '{self.model}'. Choose from {', '.join(BUILT_IN_ARMS)}.")
         if self.tip is not None and self.urdf is None:
             raise ValueError("`tip` names a link of a URDF, and there is no `urdf`. Remove it.")
+        for key in ("meshes", "packages"):
+            if key in self.model_fields_set and self.urdf is None:
+                raise ValueError(f"`{key}` is about a URDF's meshes, and there is no `urdf`. Remove it.")
         return self
 
 
@@ -68,14 +81,26 @@ def load_robot(source: str | PathLike[str]) -> Robot:
     own["drives"] = dict(arm.get("drives", {})) | own.get("drives", {})
     if file.dh is not None:
         own.pop("flange", None)  # It is in the last DH frame, and `arm` has it in the last link's.
-    return validate(Robot, {"name": path.stem} | arm | own, path, RobotError)
+    robot = validate(Robot, {"name": path.stem} | arm | own, path, RobotError)
+    return _with_own_shapes(robot, file, path) if file.shapes or file.tool else robot
+
+
+def _with_own_shapes(robot: Robot, file: _RobotFile, path: Path) -> Robot:
+    frames = dh_frames(file.dh) if file.dh else [np.eye(4)] * len(robot.links)
+    try:
+        links = reshape_links(robot, file.shapes or {}, file.tool or Tool(), frames, path.parent)
+    except RobotError as cause:
+        raise RobotError(f"{path}: {cause}") from cause
+    return validate(Robot, dict(robot) | {"links": links}, path, RobotError)
 
 
 def _arm_of(file: _RobotFile, folder: Path) -> dict[str, Any]:
     if file.model is not None:
         return dict(load_robot(file.model))
     if file.urdf is not None:
-        return read_urdf(folder / file.urdf, file.tip)
+        packages = {name: folder / place for name, place in (file.packages or {}).items()}
+        replaced = [name for name, change in (file.shapes or {}).items() if change.replace is not None]
+        return read_urdf(folder / file.urdf, file.tip, meshes=file.meshes, packages=packages, bare=replaced)
     if file.dh is not None:
         return links_from_dh(file.dh, file.flange or Origin())
     return {}

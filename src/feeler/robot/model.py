@@ -16,6 +16,7 @@ from feeler.robot.tuning import Observer, Thresholds, Uncertainty
 
 MAX_JOINTS = 12
 MAX_LINKS = 24
+MAX_STORED_MESH_BYTES = 1_500_000  # Leaves a saved robot file room for the rest, under its own limit.
 
 
 class Drives(Table):
@@ -91,6 +92,19 @@ class Robot(Setup):
             seen.add(link.name)
         for name in ("drives", "friction", "observer", "thresholds", "uncertainty"):
             self._check_counts(name, getattr(self, name))
+        return self
+
+    @model_validator(mode="after")
+    def _check_meshes(self) -> Self:
+        meshes = [shape.mesh for link in self.links for shape in link.shapes if shape.mesh]
+        stored = sum(
+            len(mesh.vertices) + len(mesh.faces) + 400 for mesh in meshes
+        )  # With its capsule's lines.
+        if stored > MAX_STORED_MESH_BYTES:
+            raise ValueError(
+                f"its {len(meshes)} meshes would take {stored / 1e6:.2f} MB in a robot file; the limit is "
+                f"{MAX_STORED_MESH_BYTES / 1e6:g} MB. Replace some under [shapes] in a robot file."
+            )
         return self
 
     def _check_counts(self, place: str, value: object) -> None:

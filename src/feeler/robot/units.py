@@ -1,5 +1,6 @@
 """Checks that catch degrees and millimetres, which would load without complaint and give wrong torques."""
 
+import math
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -7,6 +8,7 @@ from pydantic import AfterValidator
 _MAX_ANGLE = 6.3  # rad
 _MAX_LENGTH = 20.0  # m; a long rail, or a base far from its cell's origin.
 _MAX_CENTRE = 5.0  # m
+_GRAVITY = (9.5, 10.1)  # m/s²; the Earth's, with room for rounded components.
 
 
 def check_angle(angle: float) -> float:
@@ -26,6 +28,17 @@ def check_length(length: float, limit: float = _MAX_LENGTH) -> float:
 def check_centre(length: float) -> float:
     """Return a coordinate of a centre of mass [m]; raise `ValueError` if no link has it."""
     return check_length(length, _MAX_CENTRE)
+
+
+def check_gravity(gravity: tuple[float, float, float]) -> tuple[float, float, float]:
+    """Return gravity [m/s²]; raise `ValueError` if it is neither the Earth's nor zero."""
+    strength = math.hypot(*gravity)
+    if strength and not _GRAVITY[0] <= strength <= _GRAVITY[1]:
+        raise ValueError(
+            f"its length is {strength:.4g}, and must be about 9.81 m/s². Give it in m/s², as in "
+            "[0, 0, -9.81], or give zeros if the log's torques leave gravity out"
+        )
+    return gravity
 
 
 Angle = Annotated[float, AfterValidator(check_angle)]

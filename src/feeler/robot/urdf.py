@@ -1,7 +1,8 @@
-"""Links from a URDF. Mesh files are never opened, and a number that does not parse is an error."""
+"""Links from a URDF. Mesh files may be missing, but a number that does not parse is an error."""
 
 import re
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -20,8 +21,10 @@ from feeler.robot.geometry import (
     rotation_about,
     transform,
 )
+from feeler.robot.mesh_paths import find_mesh, split_package
 from feeler.robot.urdf_elements import (
     EXPAND_XACRO,
+    FindMesh,
     check_spelling,
     read_axis,
     read_inertia,
@@ -40,7 +43,14 @@ _FLANGE_NAMES = ("tool0", "flange", "link_ee", "ee_link", "link8")
 _ARM_SIZED = 5  # Two branches with this many joints each are two arms, not two fingers.
 
 
-def read_urdf(path: Path, tip: str | None = None) -> dict[str, Any]:
+def read_urdf(
+    path: Path,
+    tip: str | None = None,
+    *,
+    meshes: bool = True,
+    packages: Mapping[str, Path] | None = None,
+    bare: Collection[str] = (),
+) -> dict[str, Any]:
     """Return the `name`, `links` and `flange` of a robot.
 
     Joints that are not the arm's, such as a gripper's, are locked at zero and their mass goes to the link
@@ -49,6 +59,9 @@ def read_urdf(path: Path, tip: str | None = None) -> dict[str, Any]:
     Args:
         path: The URDF.
         tip: The link at which the arm ends. By default it ends where the tree forks into fingers.
+        meshes: Whether to read the mesh files that are found.
+        packages: The folders of ROS packages, by name.
+        bare: Moving links whose shapes are not wanted.
     """
     content = read_bytes(path, MAX_URDF_BYTES, RobotError)
     try:
@@ -62,9 +75,22 @@ def read_urdf(path: Path, tip: str | None = None) -> dict[str, Any]:
         if any("xacro" in element.tag for element in root.iter()):
             raise ValueError(EXPAND_XACRO)
         check_spelling(root)
-        return {"name": root.get("name") or path.stem} | _Tree(root).reduce(tip)
+        _check_packages(root, packages or {})
+        arm = _Tree(root).reduce(
+            tip, lambda name: find_mesh(name, path, packages or {}) if meshes else None, bare
+        )
+        return {"name": root.get("name") or path.stem} | arm
     except ValueError as cause:
         raise RobotError(f"{path}: {cause}") from cause
+
+
+def _check_packages(root: Element, packages: Collection[str]) -> None:
+    used = {parts[0] for mesh in root.iter("mesh") if (parts := split_package(mesh.get("filename", "")))}
+    if unused := [name for name in packages if name not in used]:
+        raise ValueError(
+            f"no mesh is in the package '{unused[0]}'. Under `packages` in the robot file, name one of those "
+            f"that it uses: {', '.join(sorted(used)) or 'there are none'}."
+        )
 
 
 class _Tree:
@@ -167,7 +193,7 @@ class _Tree:
         """Return whether one of the arm's joints moves this one."""
         return self._follows(joint)[0] in arm
 
-    def reduce(self, tip: str | None) -> dict[str, Any]:
+    def reduce(self, tip: str | None, find: FindMesh, bare: Collection[str]) -> dict[str, Any]:
         """Return the arm's moving links, each with all that is fixed or locked to it, and the flange."""
         arm = self._arm(tip)
         if not arm:
@@ -187,8 +213,8 @@ class _Tree:
         pending = [(self.root, "", np.eye(4))]
         for name, carrier, frame in pending:
             inertias[carrier] += move_inertia(read_inertia(self.links[name]), frame)
-            if carrier:
-                links[carrier]["shapes"] += read_shapes(self.links[name], frame)
+            if carrier and carrier not in bare:
+                links[carrier]["shapes"] += read_shapes(self.links[name], frame, find)
             if carrier == last:
                 on_last[name] = frame
             for joint in self.below[name]:

@@ -3,16 +3,23 @@
 import difflib
 import math
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from feeler.arrays import Floats
+from feeler.errors import RobotError
 from feeler.robot.geometry import as_vector, move_inertia, origin_of, pseudo_inertia, transform
+from feeler.robot.links import Shape
+from feeler.robot.mesh_files import read_mesh
 from feeler.robot.units import check_angle, check_centre, check_length
 
 EXPAND_XACRO = "This is a xacro file. Expand it first: xacro FILE > arm.urdf"
+
+FindMesh = Callable[[str], Path | None]
+"""From a mesh's file name in a URDF to the file, or to None where it is to be left out."""
 
 _SOLIDS = {
     "box": ("size",),
@@ -26,10 +33,12 @@ _TAGS = {
     "joint": ("origin", "axis", "limit", "mimic"),
     "inertial": ("origin", "mass", "inertia"),
     "collision": ("origin", "geometry"),
+    "visual": ("origin", "geometry"),
 }
 _ATTRIBUTES = {
     "origin": ("xyz", "rpy"),
     "axis": ("xyz",),
+    "mesh": ("filename", "scale"),
     "limit": ("lower", "upper", "velocity", "effort"),
     "mimic": ("joint", "multiplier", "offset"),
 }
@@ -107,22 +116,49 @@ def read_inertia(link: Element) -> Floats:
     )
 
 
-def read_shapes(link: Element, frame: Floats) -> list[dict[str, Any]]:
-    """Return the fields of a link's collision primitives, for a link that lies at `frame`."""
-    shapes = []
-    for collision in link.findall("collision"):
-        for solid in collision.findall("geometry/*"):
-            sizes: dict[str, Any] = {}
-            for key in _SOLIDS.get(solid.tag, ()):
-                values = read_numbers(link, solid, key, None, 3 if key == "size" else 1)
-                _check_unit(link, key, values, check_length)
-                sizes[key] = values if key == "size" else values[0]
-            # Shapes of no size are placeholders. A capsule of no length is still a ball.
-            if sizes and all(
-                np.any(sizes[key]) for key in sizes if (solid.tag, key) != ("capsule", "length")
-            ):
-                shapes.append({"kind": solid.tag} | sizes | origin_of(frame @ read_origin(link, collision)))
-    return shapes
+def read_shapes(link: Element, frame: Floats, find: FindMesh) -> list[Shape | dict[str, Any]]:
+    """Return the shapes, or their fields, of a link that lies at `frame`: collision ones, or else visual."""
+    for role in ("collision", "visual"):
+        shapes = []
+        shape: Shape | dict[str, Any] | None
+        for part in link.findall(role):
+            check_spelling(part, f"link '{link.get('name')}'")
+            for solid in part.findall("geometry/*"):
+                if solid.tag == "mesh":
+                    shape = _read_mesh(link, part, solid, frame, find)
+                else:
+                    shape = _read_primitive(link, part, solid, frame)
+                if shape is not None:
+                    shapes.append(shape)
+        if shapes:
+            return shapes
+    return []
+
+
+def _read_primitive(link: Element, part: Element, solid: Element, frame: Floats) -> dict[str, Any] | None:
+    sizes: dict[str, Any] = {}
+    for key in _SOLIDS.get(solid.tag, ()):
+        values = read_numbers(link, solid, key, None, 3 if key == "size" else 1)
+        _check_unit(link, key, values, check_length)
+        sizes[key] = values if key == "size" else values[0]
+    # Shapes of no size are placeholders. A capsule of no length is still a ball.
+    if sizes and all(np.any(sizes[key]) for key in sizes if (solid.tag, key) != ("capsule", "length")):
+        return {"kind": solid.tag} | sizes | origin_of(frame @ read_origin(link, part))
+    return None
+
+
+def _read_mesh(link: Element, part: Element, solid: Element, frame: Floats, find: FindMesh) -> Shape | None:
+    path = find(solid.get("filename", ""))
+    if path is None:
+        return None
+    check_spelling(solid, f"link '{link.get('name')}'")
+    scale = read_numbers(link, solid, "scale", "1", 1 if len(solid.get("scale", "1").split()) == 1 else 3)
+    try:
+        return read_mesh(path, scale, frame @ read_origin(link, part)) if any(scale) else None
+    except RobotError as cause:
+        raise ValueError(
+            f"link '{link.get('name')}': {cause} To do without meshes, write `meshes = false` in a robot file."
+        ) from cause
 
 
 def read_axis(joint: Element) -> Floats:
