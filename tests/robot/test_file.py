@@ -36,6 +36,11 @@ def test_torque_is_gear_ratio_times_torque_constant_times_current(load):
         load(UR).torque_per_ampere()
 
 
+def test_gravity_may_be_zero_or_tilted_in_a_file_and_anything_in_code(load):
+    assert load(UR + "gravity = [0, 0, 0]").gravity == (0, 0, 0)
+    assert load(UR + "gravity = [0, 7, -7]").replace(gravity=(1, 0, 0)).gravity == (1, 0, 0)
+
+
 def test_a_file_from_notepad_loads(load):
     assert load("\ufeff" + UR + "gravity = [0, 0, 9.81]\r\n").gravity == (0, 0, 9.81)
 
@@ -53,6 +58,9 @@ def test_a_file_from_notepad_loads(load):
         (UR + "[drives]\ngear_ratio = [101, 101]", "has 2 values, but the arm has 6 joints"),
         (UR + "gravity = [0, -9.81]", r"'gravity\[3\]' is missing"),
         (UR + "gravity = [0, 0, -9,81]", "'gravity'.*decimal commas"),
+        (UR + "gravity = [0, 0, -1]", "'gravity': its length is 1, and must be about 9.81"),
+        (UR + "gravity = [0, 0, -981]", "'gravity': its length is 981"),
+        (UR + "gravity = [0, -9,81]", "'gravity': its length is 81"),
         (UR + "gravity = [0, 0, nan]", "finite"),
         (UR + "[drives]\ntorque_constant = [0,12, 0,12, 0,11]", "decimal commas"),
         (UR + "[payload]\nmass = 1,5", "line 3.*decimals with a point"),

@@ -31,7 +31,7 @@ def _check_tensor(tensor: Tensor) -> Tensor:
 TypedTensor = Annotated[Tensor, AfterValidator(_check_tensor)]
 """An inertia that a person typed, perhaps with the diagonal first, as many data sheets have it."""
 
-Size = Annotated[Length, Field(ge=0)]
+_Size = Annotated[Length, Field(ge=0)]
 
 
 class Origin(Table):
@@ -70,9 +70,9 @@ class Shape(Origin):
     """
 
     kind: Literal["box", "capsule", "cylinder", "sphere"]
-    radius: Size = 0.0
-    length: Size = 0.0
-    size: tuple[Size, Size, Size] = (0.0, 0.0, 0.0)
+    radius: _Size = 0.0
+    length: _Size = 0.0
+    size: tuple[_Size, _Size, _Size] = (0.0, 0.0, 0.0)
     mesh: Mesh | None = None
 
     @model_validator(mode="after")

@@ -31,7 +31,7 @@ def read_mesh(path: Path, scale: ArrayLike, frame: Floats) -> Shape:
     """
     from feeler.robot.surface import face_outward, reduce, weld
 
-    triangles = _read_triangles(path) * scale
+    triangles = _read_triangles(path) * np.asarray(scale, dtype=float)
     if np.prod(np.broadcast_to(scale, 3)) < 0:
         triangles = triangles[:, ::-1]  # A mirror image is wound the other way.
     size = np.ptp(triangles, axis=(0, 1)).max()
@@ -81,7 +81,7 @@ def _read_triangles(path: Path) -> Floats:
         raise RobotError(f"{unreadable}: it is cut short or holds no triangles. {remedy}")
     if not np.isfinite(triangles).all():
         raise RobotError(f"{unreadable}: a coordinate is not a number. {remedy}")
-    return triangles
+    return np.asarray(triangles)
 
 
 def _bare_dae(content: bytes) -> tuple[bytes, float]:

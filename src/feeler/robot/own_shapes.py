@@ -5,15 +5,19 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from feeler.arrays import Floats
 from feeler.errors import RobotError
 from feeler.files import Table
 from feeler.robot.geometry import Vector, origin_of
-from feeler.robot.links import Origin, Shape, Size
+from feeler.robot.links import Origin, Shape
 from feeler.robot.mesh_files import read_mesh
 from feeler.robot.model import Robot
+from feeler.robot.units import Centre
+
+# Nothing typed here is as long as a rail, so the tighter limit catches more millimetres.
+_Size = Annotated[Centre, Field(ge=0)]
 
 _KEYS = {
     "box": ("size",),
@@ -32,9 +36,10 @@ class TypedShape(Origin):
     """A primitive as in `Shape`, or the path of a `mesh` file with its `scale`."""
 
     kind: Literal["box", "capsule", "cylinder", "sphere", "mesh"] = "mesh"
-    radius: Size = 0.0
-    length: Size = 0.0
-    size: tuple[Size, Size, Size] = (0.0, 0.0, 0.0)
+    xyz: tuple[Centre, Centre, Centre] = (0.0, 0.0, 0.0)
+    radius: _Size = 0.0
+    length: _Size = 0.0
+    size: tuple[_Size, _Size, _Size] = (0.0, 0.0, 0.0)
     mesh: str = ""
     scale: Annotated[Vector, BeforeValidator(_for_each_axis)] = (1.0, 1.0, 1.0)
 

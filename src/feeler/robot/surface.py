@@ -8,19 +8,24 @@ from scipy.spatial import KDTree
 
 from feeler.arrays import Flags, Floats, Ints
 
-FACE_COUNTS = (2000, 4000, 8000)
-TOLERANCE = 0.003  # m
+REDUCTIONS = ((2000, 0.003), (4000, 0.003), (8000, 0.005))
+"""The numbers of faces that are tried in turn, each with the surface error [m] that it may leave."""
 
 _WELD = 1e-6  # m
+_SEAM = 1e-3  # m; narrower gaps and details are closed first, as they stall the simplifier.
 _PROBES = 3000
-_RAYS = 12
+_RAYS = 100
 
 
-def weld(triangles: Floats) -> tuple[Floats, Ints]:
-    """Return the shared vertices and the faces of triangles (faces, 3, 3), less repeated and empty ones."""
+def weld(triangles: Floats, cell: float = _WELD) -> tuple[Floats, Ints]:
+    """Return the vertices and faces of triangles (faces, 3, 3), less repeated and empty ones.
+
+    Corners in the same `cell` [m] of a grid become one vertex.
+    """
     corners = triangles.reshape(-1, 3)
-    first, number = trimesh.grouping.unique_rows(np.round(corners / _WELD).astype(np.int64))
-    vertices, faces = corners[first], number.reshape(-1, 3)
+    number = trimesh.grouping.unique_rows(np.round(corners / cell).astype(np.int64))[1]
+    vertices = np.column_stack([np.bincount(number, part) / np.bincount(number) for part in corners.T])
+    faces = number.reshape(-1, 3)
     faces = faces[np.sort(trimesh.grouping.unique_rows(np.sort(faces, axis=1))[0])]
     faces = faces[np.linalg.norm(_normals(vertices[faces]), axis=1) > 0]
     used, faces = np.unique(faces, return_inverse=True)
@@ -28,53 +33,70 @@ def weld(triangles: Floats) -> tuple[Floats, Ints]:
 
 
 def reduce(vertices: Floats, faces: Ints) -> tuple[Floats, Ints]:
-    """Return the surface with the fewest of `FACE_COUNTS` faces that stays within `TOLERANCE` of this one.
+    """Return the first of `REDUCTIONS` that keeps close enough to a surface; a small surface as it is.
 
     Raises:
         ValueError: None does.
     """
-    if len(faces) <= FACE_COUNTS[0]:
+    if len(faces) <= REDUCTIONS[0][0]:
         return vertices, faces
     from fast_simplification import simplify
 
-    whole = _Probed(vertices[faces])
-    for count in FACE_COUNTS:
+    whole = _Probed(vertices, faces)
+    closed_vertices, closed_faces = weld(vertices[faces], _SEAM)
+    size = np.ptp(vertices, axis=0).max()  # The simplifier's thresholds suit coordinates of about one.
+    for count, tolerance in REDUCTIONS:
         if len(faces) <= count:
             return vertices, faces
-        # The simplifier's thresholds are absolute, and suit coordinates of about one.
-        size = np.ptp(vertices, axis=0).max()
-        points, kept = simplify(vertices / size, faces, target_count=count)
-        triangles = size * points[kept]
-        if 0 < len(triangles) <= count:
-            part = _Probed(triangles)
-            if max(whole.distance_to(part), part.distance_to(whole)) <= TOLERANCE:
-                return weld(triangles)
+        points, kept = closed_vertices, closed_faces
+        if len(kept) > count:
+            points, kept = simplify(points / size, kept, target_count=count, agg=5)
+            points, kept = weld(size * points[kept])
+        if 0 < len(kept) <= count:
+            part = _Probed(points, kept)
+            if whole.lies_near(part, tolerance) and part.lies_near(whole, tolerance):
+                return points, kept
     raise ValueError(
-        f"it has {len(faces)} faces, and {FACE_COUNTS[-1]} cannot follow them within {TOLERANCE * 1e3:g} mm"
+        f"it has {len(faces)} faces, and {count} cannot follow them within {tolerance * 1e3:g} mm"
     )
 
 
 class _Probed:
-    """A surface with points strewn over it, for measuring how far it lies from another."""
+    """A surface with points strewn over it, for finding how far it lies from another."""
 
-    def __init__(self, triangles: Floats) -> None:
+    def __init__(self, vertices: Floats, faces: Ints) -> None:
         random = np.random.default_rng(0)
-        areas = np.linalg.norm(_normals(triangles), axis=1)
-        self.triangles = triangles
-        self.faces = random.choice(len(triangles), 15 * _PROBES, p=areas / areas.sum())
-        weights = random.dirichlet(np.ones(3), len(self.faces))
-        self.points = np.einsum("ij,ijk->ik", weights, triangles[self.faces])
-        self.tree = KDTree(self.points, balanced_tree=False)
+        self.triangles = vertices[faces]
+        self.low, self.high = self.triangles.min(axis=1), self.triangles.max(axis=1)
+        areas = np.linalg.norm(_normals(self.triangles), axis=1)
+        self.owners = random.choice(len(faces), 15 * _PROBES, p=areas / areas.sum())
+        weights = random.dirichlet(np.ones(3), len(self.owners))
+        points = np.einsum("ij,ijk->ik", weights, self.triangles[self.owners])
+        self.tree = KDTree(points, balanced_tree=False)
+        # A needle has next to no area, so the outermost vertices are probed too.
+        tips = [np.argmax(vertices @ direction) for direction in random.normal(size=(100, 3))]
+        self.probes = np.vstack([points[:_PROBES], vertices[tips]])
 
-    def distance_to(self, other: "_Probed") -> float:
-        """Return the greatest distance [m] of this surface's probes from the other; it errs upward."""
-        points = self.points[:_PROBES]
-        gaps, near = other.tree.query(points, k=8)
-        repeated = np.repeat(points, 8, axis=0)
-        with np.errstate(all="ignore"):
-            nearest = trimesh.triangles.closest_point(other.triangles[other.faces[near.ravel()]], repeated)
-        exact = np.linalg.norm(nearest - repeated, axis=1).reshape(gaps.shape)
-        return float(np.fmin(gaps, exact).min(axis=1).max())
+    def lies_near(self, other: "_Probed", tolerance: float) -> bool:
+        """Return whether each of this surface's probes is within `tolerance` [m] of the other surface."""
+        # The faces under the nearest strewn points settle most probes; the rest try every face in reach.
+        near = other.owners[other.tree.query(self.probes, k=4)[1]]
+        gaps = _distances(other.triangles[near.ravel()], np.repeat(self.probes, 4, axis=0))
+        for probe in self.probes[~(gaps <= tolerance).reshape(near.shape).any(axis=1)]:
+            close = other.triangles[
+                ((other.low <= probe + tolerance) & (other.high >= probe - tolerance)).all(1)
+            ]
+            if not len(close) or not (_distances(close, np.tile(probe, (len(close), 1))) <= tolerance).any():
+                return False
+        return True
+
+
+def _distances(triangles: Floats, points: Floats) -> Floats:
+    """Return the distance [m] from each point to its triangle; NaN where that is a sliver."""
+    # In millimetres, as trimesh takes products of small lengths for zero.
+    with np.errstate(all="ignore"):
+        nearest = trimesh.triangles.closest_point(1e3 * triangles, 1e3 * points) / 1e3
+    return np.asarray(np.linalg.norm(nearest - points, axis=1))
 
 
 def face_outward(vertices: Floats, faces: Ints) -> Ints:
@@ -89,11 +111,17 @@ def face_outward(vertices: Floats, faces: Ints) -> Ints:
     normals = _normals(triangles)
     areas = np.linalg.norm(normals, axis=1)
     votes = np.bincount(piece, np.einsum("ij,ij->i", triangles[:, 0], normals))
-    for label in np.unique(piece[loose]):
-        members = np.flatnonzero(piece == label)
-        probes = members[np.argsort(areas[members])[-_RAYS:]]
-        seen = areas[probes] @ _open_side(triangles, normals, probes)
-        votes[label] = seen or areas[members] @ np.where(turned[members], -1, 1)
+    if loose.any():
+        # Drawn by area over each whole piece: its largest faces alone are often hidden ones.
+        random, drawn = np.random.default_rng(0), []
+        for label in np.unique(piece[loose]):
+            members = np.flatnonzero(piece == label)
+            shares = areas[members] / areas[members].sum()
+            drawn.append(random.choice(members, min(_RAYS, 1 + len(members) // 4), p=shares))
+            votes[label] = shares @ np.where(turned[members], -0.5, 0.5)  # Less than one ray's vote.
+        probes = np.concatenate(drawn)
+        for batch in np.array_split(probes, 1 + len(probes) // _RAYS):
+            np.add.at(votes, piece[batch], _open_side(triangles, normals, batch))
     return np.where(votes[piece, None] < 0, faces[:, ::-1], faces)
 
 
@@ -120,7 +148,7 @@ def _open_side(triangles: Floats, normals: Floats, probes: Ints) -> Ints:
         np.cross(triangles, following) @ directions.T
         + (following - triangles) @ np.cross(origins, directions).T
     )
-    crossed = (hands >= 0).all(axis=1) | (hands <= 0).all(axis=1)
+    crossed = (hands.min(axis=1) >= 0) | (hands.max(axis=1) <= 0)
     crossed[probes, np.arange(len(probes))] = False
     heights = np.einsum("ij,ij->i", normals, triangles[:, 0])[:, None] - normals @ origins.T
     ahead = heights * (normals @ directions.T)

@@ -157,7 +157,7 @@ def _read_mesh(link: Element, part: Element, solid: Element, frame: Floats, find
         return read_mesh(path, scale, frame @ read_origin(link, part)) if any(scale) else None
     except RobotError as cause:
         raise ValueError(
-            f"link '{link.get('name')}': {cause} To do without meshes, write `meshes = false` in a robot file."
+            f"link '{link.get('name')}': {cause} To skip meshes, write `meshes = false` in a robot file."
         ) from cause
 
 
