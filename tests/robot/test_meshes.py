@@ -206,6 +206,7 @@ BAD_MESHES = {
     "cut text": ("a.stl", BOX.export(file_type="stl_ascii")[:-200], "", "not a whole STL"),
     "stl commas": ("a.stl", BOX.export(file_type="stl_ascii").replace(".", ","), "", "not a whole STL"),
     "obj commas": ("a.obj", BOX.export(file_type="obj").replace(".", ","), "", "not a whole OBJ"),
+    "typeset minus": ("a.obj", BOX.export(file_type="obj").replace("0.4", "−0.4"), "", "not a whole OBJ"),
     "cut dae": ("a.dae", BOX.export(file_type="dae")[:-200], "", "not a whole DAE"),
     "empty": ("a.obj", "", "", "no triangles"),
     "pointer": ("a.stl", "version https://example.org/lfs\nsize 684\n", "", "git lfs pull"),

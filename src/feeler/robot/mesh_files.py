@@ -69,7 +69,7 @@ def _read_triangles(path: Path) -> Floats:
             content, unit = _bare_dae(content)
         elif kind == "obj" or len(content) != 84 + 50 * int.from_bytes(content[80:84], "little"):
             # Names and comments come in any encoding, and only the numbers matter.
-            content = content.decode("ascii", errors="ignore").encode()
+            content = content.decode("utf-8-sig", errors="replace").encode()
         with np.errstate(all="ignore"):
             scene = trimesh.load_scene(
                 io.BytesIO(content), kind, process=False, skip_materials=True, ignore_broken=False
