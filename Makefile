@@ -26,6 +26,6 @@ bench: $(READY)
 	touch $@
 
 # Numba's cache does not notice a change in a function that a kernel takes from another file.
-$(READY): .venv/.installed $(shell grep -rl --include='*.py' feeler.compiled src)
+$(READY): .venv/.installed $(shell grep -rlE --include='*.py' 'feeler.compiled|import numba' src)
 	find src -name '*.nb[ic]' -delete
 	touch $@

@@ -1,8 +1,8 @@
 """Eight numbers at a time in compiled code, for loops too short for the compiler to vectorise well.
 
 In `for j in lanes(count)`, `values[j]` reads or writes eight neighbours of a contiguous array, which must be
-padded to a multiple of eight. Arithmetic, comparisons, `abs`, `min`, `max` and `math.sqrt` act on each lane,
-with the same bits as on single numbers; `where` stands in for `if`. Python cannot call any of this.
+padded to a multiple of eight. Arithmetic, comparisons, `abs`, `min`, `max`, `math.floor` and `math.sqrt`
+act on each lane, with the same bits as on single numbers; `where` stands in for `if`.
 """
 
 import math
@@ -10,13 +10,17 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, overload, register_model
 
+from feeler.compiled import inlined
+
 WIDTH = 8
+_LINE = 8 * WIDTH  # Bytes.
 
 Lanes = Any
 """Eight floats, or eight truth values."""
@@ -128,6 +132,7 @@ for _name, _sign in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("ne"
     _binary([getattr(operator, _name)], _floats, _flags, _comparison(_sign))
 _unary(operator.neg, ir.IRBuilder.fneg)
 _unary(abs, lambda builder, a: _call(builder, "llvm.fabs", a))
+_unary(math.floor, lambda builder, a: _call(builder, "llvm.floor", a))
 _unary(math.sqrt, lambda builder, a: _call(builder, "llvm.sqrt", a))
 
 
@@ -162,6 +167,31 @@ def any_lane(typing: Any, flags: Any) -> Any:
         (flags,),
         lambda builder, flags: builder.icmp_unsigned("!=", builder.bitcast(flags, bits), bits(0)),
     )
+
+
+@inlined
+def square(x: Lanes) -> Lanes:
+    """Return x²."""
+    return x * x
+
+
+@inlined
+def clamp(value: Lanes, lowest: Lanes, highest: Lanes) -> Lanes:
+    """Return `value`, held between two bounds."""
+    return max(lowest, min(highest, value))
+
+
+def lane_record(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
+    """Return a record type in which each array of whole groups starts on a cache line."""
+    arrays_first = sorted(fields, key=lambda field: np.dtype([field]).itemsize % _LINE != 0)
+    return np.dtype([*arrays_first, ("padding", "u1", _LINE - np.dtype(fields).itemsize % _LINE)])
+
+
+def aligned_zeros(count: int, record: np.dtype[Any]) -> np.ndarray:
+    """Return zeroed records that start on a cache line: a group that straddles two is slow."""
+    memory = np.zeros(count * record.itemsize + _LINE, np.uint8)
+    start = -memory.ctypes.data % _LINE
+    return memory[start : start + count * record.itemsize].view(record)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> Any:

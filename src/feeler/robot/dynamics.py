@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from feeler.arrays import Floats
 from feeler.compiled import BLOCK, inlined, kernel, sine_cosine
 from feeler.errors import SettingError
+from feeler.lanes import aligned_zeros
 from feeler.robot.geometry import Vector, frame_along, move_inertia, rotational_inertia
 from feeler.robot.model import Robot
+from feeler.robot.triples import add, cross, dot, scale, triple
 
 Records = NDArray[Any]
 
@@ -32,6 +34,7 @@ LINK = np.dtype(
         ("first_moment", "f8", 3),
         ("inertia", "f8", 6),
         ("rotor_inertia", "f8"),
+        ("gravity", "f8", 3),  # In the base sensor's frame, for its terms alone.
     ]
 )
 """A link's constants, in its turned frame."""
@@ -75,7 +78,7 @@ def pack_links(robot: Robot, inertias: Floats | None = None) -> Records:
         rotor = 0.0 if link.mimic else rotors[coupling[0]]
         packed[place] = (
             *(parent + 1, *coupling, link.type == "revolute", frame[:3, :3], frame[:3, 3]),
-            *(mass, mass, inertia[:3, 3], rotational_inertia(inertia), rotor),
+            *(mass, mass, inertia[:3, 3], rotational_inertia(inertia), rotor, 0.0),
         )
     for link in packed[::-1]:
         if link["parent"]:
@@ -83,9 +86,21 @@ def pack_links(robot: Robot, inertias: Floats | None = None) -> Records:
     return packed
 
 
+def pack_base_links(robot: Robot, inertias: Floats | None = None) -> Records:
+    """Return the constants for the base sensor's terms; `inertias` stand in for those the base sensor sees."""
+    sensor = robot.base_sensor
+    assert sensor is not None
+    packed = pack_links(robot, robot.with_payload(sensor.bodies or robot.links) if inertias is None else inertias)
+    to_sensor, roots = sensor.transform[:3, :3].T, packed["parent"] == 0
+    packed["rotation"][roots] = to_sensor @ packed["rotation"][roots]
+    packed["position"][roots] = (packed["position"][roots] - sensor.position) @ to_sensor.T
+    packed["gravity"] = to_sensor @ robot.gravity
+    return packed
+
+
 def link_blocks(robot: Robot) -> Records:
     """Return the kernel's work array, whose first row is the base: at rest, in gravity."""
-    blocks = np.zeros(len(robot.links) + 1, LINK_BLOCK)
+    blocks = aligned_zeros(len(robot.links) + 1, LINK_BLOCK)
     blocks["gravity"][0] = np.array(robot.gravity)[:, None]
     return blocks
 
@@ -95,12 +110,26 @@ def dynamics_terms(robot: Robot, q: ArrayLike, dq: ArrayLike, inertias: Floats |
 
     They are linear in `inertias` (see `pack_links`), so unit inertias give a regressor's columns.
     """
+    return _terms(robot, pack_links(robot, inertias), q, dq)
+
+
+def base_terms(robot: Robot, q: ArrayLike, dq: ArrayLike, inertias: Floats | None = None) -> Terms:
+    """Return the terms (samples, 6) of the whole arm on its base sensor, as if that were six more joints.
+
+    They are force, then moment, about the sensor's origin and in its frame. An untouched arm puts the wrench
+    −(d momentum/dt + gravity) on the sensor (collision-point paper, Eq. 12–18); `coriolis` is zero.
+    """
+    links = np.concatenate([pack_links(robot), pack_base_links(robot, inertias)])
+    return Terms(*(term[:, -6:] for term in _terms(robot, links, q, dq)))
+
+
+def _terms(robot: Robot, links: Records, q: ArrayLike, dq: ArrayLike) -> Terms:
     positions, velocities = (np.array(values, dtype=float, ndmin=2, order="C") for values in (q, dq))
     if positions.shape != velocities.shape or positions.shape[1:] != (robot.joint_count,):
         raise SettingError(f"q and dq must both have the shape (samples, {robot.joint_count}).")
-    terms = np.empty((3, *positions.shape))
-    joints = np.zeros(robot.joint_count, JOINT_BLOCK)
-    _all_terms(pack_links(robot, inertias), link_blocks(robot), joints, positions, velocities, terms)
+    joints = np.zeros(robot.joint_count + 6 * (len(links) > len(robot.links)), JOINT_BLOCK)
+    terms = np.empty((3, len(positions), len(joints)))
+    _all_terms(links, link_blocks(robot), joints, positions, velocities, terms)
     return Terms(*terms)
 
 
@@ -110,7 +139,7 @@ def _all_terms(
 ) -> None:
     for first in range(0, len(q), BLOCK):
         count = min(BLOCK, len(q) - first)
-        for j in range(len(joints)):
+        for j in range(q.shape[1]):
             for s in range(count):
                 joints[j].q[s] = q[first + s, j]
                 joints[j].dq[s] = dq[first + s, j]
@@ -124,47 +153,62 @@ def _all_terms(
 
 @inlined
 def block_terms(links: Records, blocks: Records, joints: Records, count: int) -> None:
-    """Fill `momentum`, `gravity` and `coriolis` of each joint's block from its `q` and `dq`."""
+    """Fill `momentum`, `gravity` and `coriolis` of each joint's block from its `q` and `dq`.
+
+    With a base sensor, `links` holds the arm a second time, from `pack_base_links`, and `joints` six more.
+    """
+    size = len(blocks) - 1
     for j in range(len(joints)):
         joint = joints[j]
         for s in range(count):
             joint.momentum[s] = joint.gravity[s] = joint.coriolis[s] = 0.0
-    for i in range(len(links)):
+    for i in range(size):
         _outward(links[i], joints[links[i].joint], blocks[links[i].parent], blocks[i + 1], count)
-    for i in range(len(links) - 1, -1, -1):
-        _project(links[i], blocks[i + 1], joints[links[i].joint], count)
-        if links[i].parent:
-            _inward(links[i], blocks[i + 1], blocks[links[i].parent], count)
+    for first in range(0, len(links), size):
+        for i in range(size):
+            _own_momentum(links[first + i], blocks[i + 1], count)
+        for i in range(size - 1, -1, -1):
+            link = links[first + i]
+            if not first:
+                _project(link, blocks[i + 1], joints[link.joint], count)
+            if first or link.parent:
+                _inward(link, blocks[i + 1], blocks[link.parent], count)
+            if first and not link.parent:
+                _project_on_base(link, blocks[0], joints[-6:], count)
 
 
 @inlined
 def _outward(link: Any, joint: Any, parent: Any, own: Any, count: int) -> None:
-    """Carry velocity and gravity from the parent, and find the link's own momentum."""
+    """Carry velocity and gravity from the parent."""
     turns, slides, multiplier, offset = link.turns, 1 - link.turns, link.multiplier, link.offset
     for s in range(count):
         position = multiplier * joint.q[s] + offset
         own.sine[s], own.cosine[s] = sine_cosine(turns * position)
         own.slide[s] = slides * position
         own.speed[s] = multiplier * joint.dq[s]
-    x, y, z = _row(link.rotation[0]), _row(link.rotation[1]), _row(link.rotation[2])
-    origin = _row(link.position)
+    x, y, z = triple(link.rotation[0]), triple(link.rotation[1]), triple(link.rotation[2])
+    origin = triple(link.position)
     for s in range(count):
         sine, cosine, speed = own.sine[s], own.cosine[s], own.speed[s]
         spin = _get(parent.spin, s)
-        carried = _add(_get(parent.velocity, s), _cross(spin, _origin_after(own.slide[s], origin, x, y, z)))
+        carried = add(_get(parent.velocity, s), cross(spin, _origin_after(own.slide[s], origin, x, y, z)))
         spin = _to_child(spin, x, y, z, sine, cosine)
         velocity = _to_child(carried, x, y, z, sine, cosine)
         _put(own.spin, s, (spin[0], spin[1], spin[2] + turns * speed))
         _put(own.velocity, s, (velocity[0], velocity[1], velocity[2] + slides * speed))
         _put(own.gravity, s, _to_child(_get(parent.gravity, s), x, y, z, sine, cosine))
-    mass, moment = link.mass, _row(link.first_moment)
-    xx, xy, xz = _row(link.inertia[:3])
-    yy, yz, zz = _row(link.inertia[3:])
+
+
+@inlined
+def _own_momentum(link: Any, own: Any, count: int) -> None:
+    mass, moment = link.mass, triple(link.first_moment)
+    xx, xy, xz = triple(link.inertia[:3])
+    yy, yz, zz = triple(link.inertia[3:])
     for s in range(count):
         spin, velocity = _get(own.spin, s), _get(own.velocity, s)
-        rotational = _dot((xx, xy, xz), spin), _dot((xy, yy, yz), spin), _dot((xz, yz, zz), spin)
-        _put(own.angular, s, _add(rotational, _cross(moment, velocity)))
-        _put(own.linear, s, _add(_scale(mass, velocity), _cross(spin, moment)))
+        rotational = dot((xx, xy, xz), spin), dot((xy, yy, yz), spin), dot((xz, yz, zz), spin)
+        _put(own.angular, s, add(rotational, cross(moment, velocity)))
+        _put(own.linear, s, add(scale(mass, velocity), cross(spin, moment)))
         _put(own.moment, s, moment)
 
 
@@ -177,36 +221,50 @@ def _project(link: Any, own: Any, joint: Any, count: int) -> None:
         spin, velocity, gravity = _get(own.spin, s), _get(own.velocity, s), _get(own.gravity, s)
         angular, linear = _get(own.angular, s), _get(own.linear, s)
         joint.momentum[s] += turns * angular[2] + slides * linear[2] + rotor * own.speed[s]
-        joint.gravity[s] -= turns * _cross(_get(own.moment, s), gravity)[2] + slides * mass * gravity[2]
-        turning = _cross(linear, velocity)[2] + _cross(angular, spin)[2]
-        joint.coriolis[s] += turns * turning + slides * _cross(linear, spin)[2]
+        joint.gravity[s] -= turns * cross(_get(own.moment, s), gravity)[2] + slides * mass * gravity[2]
+        turning = cross(linear, velocity)[2] + cross(angular, spin)[2]
+        joint.coriolis[s] += turns * turning + slides * cross(linear, spin)[2]
+
+
+@inlined
+def _project_on_base(link: Any, base: Any, axes: Records, count: int) -> None:
+    """Move what a root link has handed to the base into the terms of the sensor's axes."""
+    gravity = triple(link.gravity)
+    for s in range(count):
+        moment = cross(_get(base.moment, s), gravity)
+        for k in range(3):
+            axes[k].momentum[s] += base.linear[k, s]
+            axes[k].gravity[s] -= link.subtree_mass * gravity[k]
+            axes[k + 3].momentum[s] += base.angular[k, s]
+            axes[k + 3].gravity[s] -= moment[k]
+            base.linear[k, s] = base.angular[k, s] = base.moment[k, s] = 0.0
 
 
 @inlined
 def _inward(link: Any, own: Any, parent: Any, count: int) -> None:
     """Add the subtree's momentum and first moment of mass to its parent's."""
-    x, y, z = _row(link.rotation[0]), _row(link.rotation[1]), _row(link.rotation[2])
-    origin, mass = _row(link.position), link.subtree_mass
+    x, y, z = triple(link.rotation[0]), triple(link.rotation[1]), triple(link.rotation[2])
+    origin, mass = triple(link.position), link.subtree_mass
     for s in range(count):
         sine, cosine = own.sine[s], own.cosine[s]
         lever = _origin_after(own.slide[s], origin, x, y, z)
         linear = _to_parent(_get(own.linear, s), x, y, z, sine, cosine)
-        angular = _add(_to_parent(_get(own.angular, s), x, y, z, sine, cosine), _cross(lever, linear))
-        moment = _add(_to_parent(_get(own.moment, s), x, y, z, sine, cosine), _scale(mass, lever))
-        _put(parent.linear, s, _add(_get(parent.linear, s), linear))
-        _put(parent.angular, s, _add(_get(parent.angular, s), angular))
-        _put(parent.moment, s, _add(_get(parent.moment, s), moment))
+        angular = add(_to_parent(_get(own.angular, s), x, y, z, sine, cosine), cross(lever, linear))
+        moment = add(_to_parent(_get(own.moment, s), x, y, z, sine, cosine), scale(mass, lever))
+        _put(parent.linear, s, add(_get(parent.linear, s), linear))
+        _put(parent.angular, s, add(_get(parent.angular, s), angular))
+        _put(parent.moment, s, add(_get(parent.moment, s), moment))
 
 
 @inlined
 def _origin_after(slide: float, origin: Vector, x: Vector, y: Vector, z: Vector) -> Vector:
-    return _add(origin, _scale(slide, (x[2], y[2], z[2])))
+    return add(origin, scale(slide, (x[2], y[2], z[2])))
 
 
 @inlined
 def _to_child(v: Vector, x: Vector, y: Vector, z: Vector, sine: float, cosine: float) -> Vector:
     """Return (R·Rz)ᵀ·v, where R has the rows x, y and z."""
-    a, b, c = _add(_add(_scale(v[0], x), _scale(v[1], y)), _scale(v[2], z))
+    a, b, c = add(add(scale(v[0], x), scale(v[1], y)), scale(v[2], z))
     return cosine * a + sine * b, cosine * b - sine * a, c
 
 
@@ -214,12 +272,7 @@ def _to_child(v: Vector, x: Vector, y: Vector, z: Vector, sine: float, cosine: f
 def _to_parent(v: Vector, x: Vector, y: Vector, z: Vector, sine: float, cosine: float) -> Vector:
     """Return R·Rz·v, where R has the rows x, y and z."""
     turned = cosine * v[0] - sine * v[1], sine * v[0] + cosine * v[1], v[2]
-    return _dot(x, turned), _dot(y, turned), _dot(z, turned)
-
-
-@inlined
-def _row(values: Floats) -> Vector:
-    return values[0], values[1], values[2]
+    return dot(x, turned), dot(y, turned), dot(z, turned)
 
 
 @inlined
@@ -230,23 +283,3 @@ def _get(block: Floats, s: int) -> Vector:
 @inlined
 def _put(block: Floats, s: int, v: Vector) -> None:
     block[0, s], block[1, s], block[2, s] = v
-
-
-@inlined
-def _add(a: Vector, b: Vector) -> Vector:
-    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
-
-
-@inlined
-def _scale(factor: float, v: Vector) -> Vector:
-    return factor * v[0], factor * v[1], factor * v[2]
-
-
-@inlined
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inlined
-def _cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

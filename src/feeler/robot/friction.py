@@ -6,12 +6,15 @@
 The deflection z moves from −1 towards +1 as the joint travels forwards: dz/dq = (1 − z·sign q̇)/presliding.
 """
 
+import math
+
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from feeler.arrays import Floats
 from feeler.compiled import decay, inlined, kernel
 from feeler.files import Table
+from feeler.lanes import Lanes, clamp, where
 
 SLIDING_SPEED = 0.02
 """Above this speed [rad/s] a joint surely slides."""
@@ -62,20 +65,23 @@ def sublinear_shape(speed: Floats) -> Floats:
     return speed / np.sqrt(np.abs(speed) + SLIDING_SPEED)
 
 
-compiled_sublinear_shape = inlined(sublinear_shape)
+@inlined
+def compiled_sublinear_shape(speed: Lanes) -> Lanes:
+    """Return `sublinear_shape` in compiled code."""
+    return speed / math.sqrt(abs(speed) + SLIDING_SPEED)
 
 
 @inlined
-def deflect(deflection: float, travel: float) -> float:
+def deflect(deflection: Lanes, travel: Lanes) -> Lanes:
     """Return Dahl's z after `travel`, in units of the pre-sliding distance; exact for any step."""
-    direction = 1.0 if travel > 0 else -1.0
+    direction = where(travel > 0, 1.0, -1.0)
     return direction + (deflection - direction) * decay(abs(travel))
 
 
 @inlined
-def initial_deflection(speed: float) -> float:
+def initial_deflection(speed: Lanes) -> Lanes:
     """Return z for a joint with no known past."""
-    return max(-1.0, min(1.0, speed / SLIDING_SPEED))
+    return clamp(speed / SLIDING_SPEED, -1.0, 1.0)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The `Robot`: everything feeler knows about one arm."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,13 +11,16 @@ from feeler.arrays import Floats
 from feeler.errors import RobotError
 from feeler.files import Table, validate
 from feeler.robot.friction import Friction
-from feeler.robot.geometry import Vector, move_inertia
-from feeler.robot.links import Link, Origin, Payload
+from feeler.robot.geometry import Vector, move_inertia, transform
+from feeler.robot.links import Body, Link, Origin, Payload
 from feeler.robot.tuning import Observer, Thresholds, Uncertainty
+from feeler.robot.units import Angle, Length
 
 MAX_JOINTS = 12
 MAX_LINKS = 24
 MAX_STORED_MESH_BYTES = 1_500_000  # Leaves a saved robot file room for the rest, under its own limit.
+MAX_CHANNELS = 16
+"""Joints and, with a base sensor, its six axes."""
 
 
 class Drives(Table):
@@ -43,9 +47,26 @@ class Drives(Table):
 
 
 class BaseSensor(Table):
-    """A six-axis sensor under the base, at `position` [m] in the base frame."""
+    """A six-axis sensor under the base. `calibrate` finds all but its position.
 
-    position: Vector = (0.0, 0.0, 0.0)
+    Attributes:
+        position: Of its origin, in the base frame [m].
+        rpy: Its roll, pitch and yaw in the base frame [rad].
+        bias: What it reads beside the moving links: force [N], then moment [N·m].
+        bodies: For each link, the inertia that this sensor sees. The joints see only part of it.
+        uncertainty: Of the joints and then the sensor's six axes, together.
+    """
+
+    position: tuple[Length, Length, Length] = (0.0, 0.0, 0.0)
+    rpy: tuple[Angle, Angle, Angle] = (0.0, 0.0, 0.0)
+    bias: tuple[float, float, float, float, float, float] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    bodies: tuple[Body, ...] | None = None
+    uncertainty: Uncertainty | None = None
+
+    @property
+    def transform(self) -> Floats:
+        """Its frame (4, 4) in the base frame."""
+        return transform(self.position, self.rpy)
 
 
 class Setup(Table):
@@ -92,14 +113,19 @@ class Robot(Setup):
             seen.add(link.name)
         for name in ("drives", "friction", "observer", "thresholds", "uncertainty"):
             self._check_counts(name, getattr(self, name))
+        if self.base_sensor and self.base_sensor.bodies is not None:
+            if len(self.base_sensor.bodies) != len(self.links) or count + 6 > MAX_CHANNELS:
+                raise ValueError("[base_sensor] was calibrated for another arm. Calibrate again.")
+            self._check_counts("base_sensor.uncertainty", self.base_sensor.uncertainty, 6)
         return self
 
     @model_validator(mode="after")
     def _check_meshes(self) -> Self:
         meshes = [shape.mesh for link in self.links for shape in link.shapes if shape.mesh]
+        # With each capsule's lines.
         stored = sum(
             len(mesh.vertices) + len(mesh.faces) + 400 for mesh in meshes
-        )  # With its capsule's lines.
+        )
         if stored > MAX_STORED_MESH_BYTES:
             raise ValueError(
                 f"its {len(meshes)} meshes would take {stored / 1e6:.2f} MB in a robot file; the limit is "
@@ -107,11 +133,11 @@ class Robot(Setup):
             )
         return self
 
-    def _check_counts(self, place: str, value: object) -> None:
+    def _check_counts(self, place: str, value: object, extra: int = 0) -> None:
         if isinstance(value, Table):
             for key, inner in value:
-                self._check_counts(f"{place}.{key}", inner)
-        elif isinstance(value, tuple) and len(value) != self.joint_count:
+                self._check_counts(f"{place}.{key}", inner, extra)
+        elif isinstance(value, tuple) and len(value) != self.joint_count + extra:
             raise ValueError(
                 f"'{place}' has {len(value)} values, but the arm has {self.joint_count} joints "
                 f"({', '.join(self.joint_names)}). Give one for each, with decimal points."
@@ -158,7 +184,11 @@ class Robot(Setup):
     @property
     def inertias(self) -> Floats:
         """Each link's pseudo-inertia (links, 4, 4) in its own frame, with the payload on the last."""
-        inertias = np.array([link.pseudo_inertia for link in self.links])
+        return self.with_payload(self.links)
+
+    def with_payload(self, bodies: Sequence[Body]) -> Floats:
+        """Return the pseudo-inertias (links, 4, 4) of one body for each link, and the payload on the last."""
+        inertias = np.array([body.pseudo_inertia for body in bodies])
         if self.payload:
             inertias[-1] += move_inertia(self.payload.pseudo_inertia, self.flange.transform)
         return inertias

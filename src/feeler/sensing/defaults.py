@@ -16,18 +16,36 @@ STICTION_MARGIN = 1.1
 _MODEL_ERROR = 0.1  # Of the inertial and gravity torques.
 
 
-def force_unit(robot: Robot) -> Floats:
-    """Return the torque (joints,) of 1 % of the arm's weight at full reach [N·m]: its scale of "small"."""
-    return np.asarray(0.01 * 9.81 * robot.inertias[:, 3, 3].sum() * robot.levers)
+def channel_levers(robot: Robot) -> Floats:
+    """Return the most that 1 N on the arm causes in each joint, then in a base sensor's six axes."""
+    levers = robot.levers
+    return np.concatenate([levers, np.repeat([1.0, levers.max()], 3)])
 
 
-def default_uncertainty(robot: Robot) -> Uncertainty:
+def force_unit(robot: Robot, with_base: bool = False) -> Floats:
+    """Return the arm's scale of "small" (channels,): what 1 % of its weight causes at full reach [N·m].
+
+    A base sensor's axes get 3 %, since they also feel the table and the cables.
+    """
+    mass = sum(link.mass for link in robot.links) + (robot.payload.mass if robot.payload else 0.0)
+    shares = np.repeat([0.01, 0.03], [robot.joint_count, 6 * with_base])
+    return np.asarray(9.81 * mass * shares * channel_levers(robot)[: len(shares)])
+
+
+def sliding_friction(robot: Robot, with_base: bool = False) -> Floats:
+    """Return the friction (channels,) of slow sliding with no load [N·m]."""
+    friction = np.zeros(robot.joint_count + 6 * with_base)
+    if robot.friction:
+        friction[: robot.joint_count] = np.abs(robot.friction.sliding(np.array(SLIDING_SPEED)))
+    return friction
+
+
+def default_uncertainty(robot: Robot, with_base: bool = False) -> Uncertainty:
     """Return what a data sheet's masses and link-side torque sensors typically leave in the residual."""
-    count = robot.joint_count
-    unit = force_unit(robot)
-    friction = robot.friction.sliding(np.full(count, SLIDING_SPEED)) if robot.friction else np.zeros(count)
+    unit, friction = force_unit(robot, with_base), sliding_friction(robot, with_base)
+    count = len(unit)
     # The wrist's sensors are not as much finer as its lever is shorter.
-    scale = np.sqrt(unit * unit.max()) + 0.5 * np.abs(friction)
+    scale = np.sqrt(unit * np.maximum(unit, unit[: robot.joint_count].max())) + 0.5 * friction
 
     def channel(at_rest: float, of_vibration: float) -> Channel:
         variance = [
@@ -38,7 +56,7 @@ def default_uncertainty(robot: Robot) -> Uncertainty:
         )
 
     return Uncertainty(
-        stiction=(STICTION_MARGIN * np.abs(friction)).tolist(),
+        stiction=(STICTION_MARGIN * friction).tolist(),
         drift=(4 * unit).tolist(),
         top_speed=(100.0,) * count,
         fast=channel(0.1, 1.0),

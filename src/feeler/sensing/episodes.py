@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from feeler.compiled import inlined
+from feeler.compiled import inlined, kernel
+from feeler.lanes import lane_record, lanes, square, total
 from feeler.robot.dynamics import Records
+from feeler.sensing import views
 from feeler.sensing.sample import (
     BACKWARDS,
     COLLISION,
@@ -19,10 +21,10 @@ from feeler.sensing.sample import (
     reals,
 )
 
-EPISODE = np.dtype(
+EPISODE = lane_record(
     per_joint("peak_torque")
-    + per_joint("q torque variance")  # The pose, smoothed external torque and its variance, at their peak.
-    + reals("start detected escalated end peak_size smooth_size")
+    + views.OF_EPISODE
+    + reals("start detected escalated end peak_size strength")
     + integers("kind fault joint direction")  # One of `kind`, a state, and `fault`, a status, is zero.
 )
 
@@ -33,18 +35,31 @@ _LONGEST_RISE = 0.5  # [s] by which a touch's start may lie before its detection
 
 
 @inlined
-def close(state: Record) -> None:
+def close(state: Record, episodes: Records) -> None:
     """Hand over the open episode, if there is one."""
-    state.episode_count += state.is_open
-    state.is_open = 0
+    if state.is_open:
+        views.keep(state, episodes[state.episode_count])
+        state.episode_count += 1
+        state.is_open = 0
+
+
+@kernel
+def finish(states: Records, episodes: Records) -> None:
+    """End the open episode, if there is one, at the last row."""
+    state = states[0]
+    episode = episodes[state.episode_count]
+    if state.is_open and (episode.fault or (episode.kind >= CONTACT and state.quiet_time == 0)):
+        episode.end = state.row_time
+    close(state, episodes)
 
 
 @inlined
 def _open(state: Record, episodes: Records, start: float, fault: int) -> None:
-    close(state)
+    close(state, episodes)
     episode = episodes[state.episode_count]
     episode.start, episode.end, episode.detected, episode.escalated = start, start, np.nan, np.nan
-    episode.kind, episode.fault, episode.peak_size, episode.smooth_size = NORMAL, fault, -1.0, -1.0
+    episode.kind, episode.fault, episode.peak_size, episode.strength = NORMAL, fault, -1.0, -1.0
+    views.begin(state, episode)
     state.is_open = 1
 
 
@@ -68,7 +83,7 @@ def note_fault(state: Record, episodes: Records, fault: int, t: float) -> None:
         episode.start = t
     if fault == BACKWARDS:
         episode.detected = state.seen_time = t  # Where the clock went on from.
-        close(state)
+        close(state, episodes)
     else:
         episode.end = t
 
@@ -82,7 +97,7 @@ def note_sight(state: Record, episodes: Records, t: float) -> None:
             episode.start = episode.end = t
         if episode.fault not in (GAP, JUMP):  # These end at their own row.
             episode.end = t
-        close(state)
+        close(state, episodes)
     state.seen_time = t
 
 
@@ -90,7 +105,7 @@ def note_sight(state: Record, episodes: Records, t: float) -> None:
 def note_state(state: Record, episodes: Records, sample: Record) -> None:
     """Open, extend or close an event."""
     if sample.state == NORMAL:
-        close(state)
+        close(state, episodes)
         if sample.score < _CALM_SCORE * max(state.sensitivity, 1e-9) or not state.is_adaptive:
             state.calm_time = sample.t
         return
@@ -114,19 +129,14 @@ def note_state(state: Record, episodes: Records, sample: Record) -> None:
 
 @inlined
 def _follow_peaks(state: Record, episode: Record, sample: Record) -> None:
-    size = smooth_size = 0.0
-    for j in range(state.joint_count):
-        size += (state.excess[j] + state.spike[j]) ** 2
-        smooth_size += state.excess_smooth[j] ** 2
+    size = 0.0
+    for j in lanes(state.channel_count):
+        size += total(square(state.excess[j] + state.spike[j]))
     if size > episode.peak_size:
         episode.peak_size = size
-        for j in range(state.joint_count):
+        for j in lanes(state.channel_count):
             episode.peak_torque[j] = state.external[j]
-    if smooth_size > episode.smooth_size:
-        episode.smooth_size = smooth_size
-        for j in range(state.joint_count):
-            episode.q[j], episode.torque[j] = sample.q[j], state.external_smooth[j]
-            episode.variance[j] = state.smooth_variance[j] + sample.doubt[j] ** 2 / 3
+    views.follow(state, episode, sample)
 
 
 @inlined
@@ -144,5 +154,5 @@ def _follow_thresholds(state: Record, episode: Record, sample: Record) -> None:
         episode.peak_size = size
         for j in range(state.joint_count):
             episode.peak_torque[j] = sample.low_pass[j]
-    if sample.state > episode.kind or (sample.state == episode.kind and strength > episode.smooth_size):
-        episode.smooth_size, episode.joint, episode.direction = strength, joint, 1 if sign > 0 else -1
+    if sample.state > episode.kind or (sample.state == episode.kind and strength > episode.strength):
+        episode.strength, episode.joint, episode.direction = strength, joint, 1 if sign > 0 else -1

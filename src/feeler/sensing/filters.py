@@ -10,6 +10,7 @@ import numpy as np
 
 from feeler.arrays import Floats
 from feeler.compiled import inlined
+from feeler.lanes import Group, Lanes
 
 # The rows of a section's array: its design, its transition matrix and its memory.
 _A, _B, _DIRECT, _OF_RATE, _OF_LEVEL, _XX, _XV, _VX, _VV, _LEVEL, _RATE = range(11)
@@ -53,10 +54,10 @@ def write_design(section: Floats, design: Design) -> None:
 
 
 @inlined
-def discretise(section: Floats, joint_count: int, step: float) -> None:
+def discretise(section: Floats, count: int, step: float) -> None:
     """Set the transition matrix exp(A·step), for an input that is constant over `step` [s]."""
     even = odd = 0.0
-    for j in range(joint_count):
+    for j in range(count):
         half, b = 0.5 * section[_A, j], section[_B, j]
         if j == 0 or section[_A, j] != section[_A, j - 1] or b != section[_B, j - 1]:
             spread = np.sqrt(abs(half * half - b))
@@ -74,16 +75,16 @@ def discretise(section: Floats, joint_count: int, step: float) -> None:
 
 
 @inlined
-def settle(section: Floats, j: int, value: float) -> None:
-    """Put joint `j`'s filter at rest, as if its input had always been `value`."""
-    section[_LEVEL, j], section[_RATE, j] = value, 0.0
+def settle(section: Floats, j: Group, value: Lanes) -> None:
+    """Put the filters at rest, as if their input had always been `value`."""
+    section[_LEVEL][j], section[_RATE][j] = value, 0.0
 
 
 @inlined
-def advance(section: Floats, j: int, value: float) -> float:
-    """Step joint `j`'s filter with the input `value`, and return its output."""
-    offset, rate = section[_LEVEL, j] - value, section[_RATE, j]
-    level = section[_LEVEL, j] = value + section[_XX, j] * offset + section[_XV, j] * rate
+def advance(section: Floats, j: Group, value: Lanes) -> Lanes:
+    """Step the filters with the input `value`, and return their output."""
+    offset, rate = section[_LEVEL][j] - value, section[_RATE][j]
+    level = section[_LEVEL][j] = value + section[_XX][j] * offset + section[_XV][j] * rate
     # The constant keeps a decayed rate out of the denormal range, where arithmetic is slow.
-    rate = section[_RATE, j] = section[_VX, j] * offset + section[_VV, j] * rate + 1e-100
-    return float(section[_DIRECT, j] * value + section[_OF_RATE, j] * rate + section[_OF_LEVEL, j] * level)
+    rate = section[_RATE][j] = section[_VX][j] * offset + section[_VV][j] * rate + 1e-100
+    return (section[_DIRECT][j] * value + section[_OF_RATE][j] * rate + section[_OF_LEVEL][j] * level)

@@ -1,12 +1,16 @@
 """Whether a sample is touched, and whether the touch is a hit: by the default method, or by section 2.6."""
 
+import math
+
 import numpy as np
 
 from feeler.arrays import Floats
 from feeler.compiled import decay, inlined
-from feeler.robot.model import MAX_JOINTS, Robot
+from feeler.lanes import any_lane, lanes, square, total, where
+from feeler.robot.model import MAX_CHANNELS, Robot
 from feeler.robot.tuning import FixedThresholds, Uncertainty
-from feeler.sensing import baseline
+from feeler.sensing import baseline, drift
+from feeler.sensing.defaults import channel_levers
 from feeler.sensing.sample import (
     COLLISION,
     CONTACT,
@@ -20,9 +24,9 @@ from feeler.sensing.sample import (
 )
 
 FIELDS = (
-    tables("fast_precision smooth_precision", MAX_JOINTS)
+    tables("fast_precision smooth_precision", MAX_CHANNELS)
     + per_joint("fast_scale smooth_scale")  # Each joint's threshold alone, in standard deviations.
-    + per_joint("fast_z smooth_z band_z terms hit_torque")
+    + per_joint("fast_z smooth_z band_z hit_torque per_hit_torque")
     + per_joint("low_threshold band_threshold")
     + reals("sensitivity contact_time over_time quiet_time since_hit since_peak ringing")
     + reals("fast_peak smooth_peak size_peak peak_suddenness")
@@ -44,10 +48,13 @@ _PULSE_FALL = 0.4
 
 def set_up_adaptive(state: Record, robot: Robot, uncertainty: Uncertainty, sensitivity: float) -> None:
     """Write the default method's constants."""
-    count = robot.joint_count
+    count = len(uncertainty.drift)
     state["is_adaptive"], state["sensitivity"], state["since_hit"] = True, sensitivity, np.inf
-    state["hit_torque"][:count] = _HIT_FORCE * robot.levers
+    # A base sensor feels the force that the joints do over again.
+    hit = _HIT_FORCE * channel_levers(robot)[:count] * np.where(np.arange(count) < robot.joint_count, 1, 2)
+    state["hit_torque"][:count], state["per_hit_torque"][:count] = hit, 1 / hit
     for name, channel in (("fast", uncertainty.fast), ("smooth", uncertainty.smooth)):
+        state[f"{name}_scale"] = 1.0  # Spare lanes are compared with it.
         precision = np.linalg.inv(channel.correlation) / channel.limit**2
         state[f"{name}_precision"][:count, :count] = precision
         state[f"{name}_scale"][:count] = np.diag(precision) ** -0.5
@@ -88,35 +95,32 @@ def judge_fixed(state: Record, sample: Record) -> int:
 
 
 @inlined
-def _distance(state: Record, precision: Floats, z: Floats) -> float:
-    """Return √(zᵀ·precision·z). The inner loop has a fixed length, so that the outer one vectorises."""
-    for j in range(state.lanes):
-        row = 0.0
-        for i in range(MAX_JOINTS):
-            row += precision[i, j] * z[i]
-        state.terms[j] = row * z[j]
-    total = 0.0
-    for j in range(state.joint_count):
-        total += state.terms[j]
-    return float(np.sqrt(total))
+def _distance(precision: Floats, z: Floats, count: int) -> float:
+    """Return √(zᵀ·precision·z)."""
+    squared = 0.0
+    for j in lanes(count):
+        row = precision[0][j] * z[0]
+        for i in range(1, count):
+            row += precision[i][j] * z[i]
+        squared += total(row * z[j])
+    return math.sqrt(squared)
 
 
 @inlined
 def judge_adaptive(state: Record, sample: Record) -> int:
     """Return the sample's state by the default method, which holds a touch until it has died away."""
     baseline.find_excess(state, sample)
-    reach = 1 / state.sensitivity
-    for j in range(state.lanes):
-        fast, smooth = state.fast_variance[j] ** 0.5, state.smooth_variance[j] ** 0.5
-        state.fast_z[j], state.smooth_z[j] = state.excess[j] / fast, state.excess_smooth[j] / smooth
-        centre, margin = state.centre[j], reach * state.smooth_scale[j] * smooth
-        sample.lower[j], sample.upper[j] = (
-            centre + state.floor[j] - margin,
-            centre + state.ceiling[j] + margin,
-        )
-        sample.hit_level[j] = max(state.hit_torque[j], state.fast_scale[j] * fast)
-    fast = _distance(state, state.fast_precision, state.fast_z)
-    smooth = _distance(state, state.smooth_precision, state.smooth_z)
+    reach, has_spike = 1 / state.sensitivity, False
+    for j in lanes(state.channel_count):
+        quick, slow = math.sqrt(state.fast_variance[j]), math.sqrt(state.smooth_variance[j])
+        state.fast_z[j], state.smooth_z[j] = state.excess[j] / quick, state.excess_smooth[j] / slow
+        margin = reach * state.smooth_scale[j] * slow
+        sample.lower[j] = state.centre[j] + state.floor[j] - margin
+        sample.upper[j] = state.centre[j] + state.ceiling[j] + margin
+        sample.hit_level[j] = max(state.hit_torque[j], state.fast_scale[j] * quick)
+        has_spike |= any_lane(abs(state.spike[j]) > reach * state.fast_scale[j] * quick)
+    fast = _distance(state.fast_precision, state.fast_z, state.channel_count)
+    smooth = _distance(state.smooth_precision, state.smooth_z, state.channel_count)
     score = max(fast, smooth) if baseline.is_ready(state) else 0.0
     sample.score, sample.fast_score, sample.smooth_score = score * state.sensitivity, fast, smooth
     state.ringing *= decay(sample.step / _RINGING_TIME) if state.ringing > 0.1 else 0.0
@@ -129,24 +133,15 @@ def judge_adaptive(state: Record, sample: Record) -> int:
         _release(state, sample)
     elif sample.score >= 1 and score >= state.ringing:
         state.verdict, state.quiet_time = CONTACT, 0.0
-        baseline.unlearn_onset(state)
+        drift.unlearn_onset(state)
     if state.verdict != NORMAL and state.since_hit < _PULSE_TIME:
         state.verdict = COLLISION
     baseline.follow_vibration(state, sample, state.verdict != NORMAL and state.quiet_time == 0)
     if state.verdict == NORMAL and (score < 1 or score < state.ringing):
-        baseline.follow_drift(state, sample)
-    if state.verdict == NORMAL and baseline.is_ready(state) and state.ringing < 1 and _spikes(state):
+        drift.follow(state, sample)
+    if state.verdict == NORMAL and baseline.is_ready(state) and state.ringing < 1 and has_spike:
         return DISTURBANCE
     return int(state.verdict)
-
-
-@inlined
-def _spikes(state: Record) -> bool:
-    """Return whether a joint is over its threshold at this sample, confirmed or not."""
-    over = False
-    for j in range(state.joint_count):
-        over |= (state.spike[j] * state.sensitivity) ** 2 > state.fast_scale[j] ** 2 * state.fast_variance[j]
-    return over
 
 
 @inlined
@@ -156,17 +151,17 @@ def _follow_shape(state: Record, sample: Record, fast: float, smooth: float) -> 
     The sensitivity plays no part here.
     """
     along = size = force = 0.0
-    for j in range(state.joint_count):
-        band, external = state.band[j], state.external[j]
+    for j in lanes(state.channel_count):
+        external, precision = state.external[j], 1 / state.fast_variance[j]
         # Only as much of the band-pass residual counts as friction cannot explain.
-        new = baseline.confine(band, state.excess[j])
-        state.band_z[j] = new / state.fast_variance[j] ** 0.5
-        weight = abs(state.excess[j] / external) / state.fast_variance[j] if external else 0.0
-        along += weight * band * external
-        size += weight * external * external
-        force += (new / state.hit_torque[j]) ** 2
+        new = baseline.confine(state.band[j], state.excess[j], 0.0)
+        state.band_z[j] = new * math.sqrt(precision)
+        weight = where(external < 0, -precision, precision) * abs(state.excess[j])
+        along += total(weight * state.band[j])
+        size += total(weight * external)
+        force += total(square(new * state.per_hit_torque[j]))
     suddenness = along / size if size > 0 else 0.0
-    band = _distance(state, state.fast_precision, state.band_z)
+    band = _distance(state.fast_precision, state.band_z, state.channel_count)
     # After a touch's peak comes its release, and the arm's swing back, which are no hit.
     rising = fast >= state.fast_peak
     if rising:
@@ -175,7 +170,7 @@ def _follow_shape(state: Record, sample: Record, fast: float, smooth: float) -> 
     state.since_peak += sample.step
     if state.verdict != NORMAL:
         state.ringing = max(state.ringing, _RINGING_SHARE * band)
-    hardness = min(1.0, (np.sqrt(force) - 1) / (_HARD_HIT - 1))
+    hardness = min(1.0, (math.sqrt(force) - 1) / (_HARD_HIT - 1))
     needed = _LIGHT_SUDDENNESS + hardness * (_HARD_SUDDENNESS - _LIGHT_SUDDENNESS)
     strikes = rising and band >= 1 and force >= 1 and suddenness >= needed
     fallen = fast < _PULSE_FALL * state.fast_peak and smooth < 0.5 * state.smooth_peak
@@ -187,11 +182,11 @@ def _follow_shape(state: Record, sample: Record, fast: float, smooth: float) -> 
 def _release(state: Record, sample: Record) -> None:
     """End the touch once the residual has stayed low, or at a level that drift explains."""
     size = 0.0
-    for j in range(state.joint_count):
-        size += max(state.excess[j] ** 2, state.excess_smooth[j] ** 2)
+    for j in lanes(state.channel_count):
+        size += total(max(square(state.excess[j]), square(state.excess_smooth[j])))
     state.size_peak = max(state.size_peak, size)
-    let_go = size < _LEFT_BEHIND**2 * state.size_peak and baseline.is_only_drift(state)
+    let_go = size < _LEFT_BEHIND**2 * state.size_peak and drift.could_explain_excess(state)
     state.quiet_time = state.quiet_time + sample.step if let_go or sample.score < _RELEASE_SCORE else 0.0
     if state.quiet_time >= _RELEASE_TIME:
-        baseline.absorb_excess(state)
+        drift.absorb_excess(state)
         restart(state)

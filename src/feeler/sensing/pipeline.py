@@ -1,12 +1,11 @@
 """The compiled path from rows to episodes. A live step is a run of one row, so the two cannot differ."""
 
-import numpy as np
-
 from feeler.arrays import Floats
 from feeler.compiled import BLOCK, inlined, kernel
+from feeler.lanes import any_lane, clamp, lane_record, lanes, total, where
 from feeler.robot.dynamics import Records, block_terms
 from feeler.robot.friction import SLIDING_SPEED
-from feeler.sensing import baseline, clock, episodes, intake, judging, observers
+from feeler.sensing import baseline, clock, drift, episodes, intake, judging, observers, views
 from feeler.sensing.sample import (
     BACKWARDS,
     DISTURBANCE,
@@ -23,9 +22,11 @@ from feeler.sensing.sample import (
     reals,
 )
 
-STATE = np.dtype(
+STATE = lane_record(
     observers.FIELDS
     + baseline.FIELDS
+    + drift.FIELDS
+    + views.FIELDS
     + judging.FIELDS
     + intake.FIELDS
     + clock.FIELDS
@@ -35,7 +36,7 @@ STATE = np.dtype(
     + integers("is_primed has_started has_lost_power last_state")
 )
 
-EPISODE_ROOM = 4 * BLOCK
+EPISODE_ROOM = 3 * BLOCK
 
 _UNPOWERED_SHARE = 0.1
 
@@ -52,6 +53,7 @@ def run(
     q: Floats,
     dq: Floats,
     effort: Floats,
+    wrench: Floats,
 ) -> int:
     """Process rows until they end or `found` is nearly full, and return how many were processed.
 
@@ -59,23 +61,31 @@ def run(
         states: One `STATE`.
         links: The dynamics kernel's constants.
         blocks: Its work array for the links.
-        joints: Its work array for the joints.
+        joints: Its work array for the channels.
         samples: One `SAMPLE` for each row, to keep them all, or a multiple of `BLOCK` to reuse.
         found: Receives the episodes.
         t: (rows,) [s].
         q: (rows, joints).
         dq: (rows, joints); the same as `q` when there is no velocity.
         effort: (rows, joints).
+        wrench: (rows, 6) on the base sensor; not read if there is none.
     """
-    state = states[0]
+    state, joint_count = states[0], q.shape[1]
     for first in range(0, len(t), BLOCK):
         if state.episode_count + 2 * BLOCK >= len(found):
             return first
         count, place = min(BLOCK, len(t) - first), first % len(samples)
         for s in range(count):
             sample, row = samples[place + s], first + s
-            sample.status = intake.take_row(state, t[row], q[row], dq[row], effort[row], sample)
-            for j in range(len(joints)):
+            sample.t = t[row]
+            for j in range(joint_count):
+                sample.q[j], sample.dq[j], sample.torque[j] = q[row, j], dq[row, j], effort[row, j]
+            for j in range(joint_count, len(joints)):
+                sample.torque[j] = wrench[row, j - joint_count]
+        for s in range(count):
+            sample = samples[place + s]
+            sample.status = intake.take_row(state, sample)
+            for j in range(joint_count):
                 joints[j].q[s], joints[j].dq[s] = sample.q[j], sample.dq[j]
         block_terms(links, blocks, joints, count)
         for s in range(count):
@@ -123,6 +133,7 @@ def _sense(state: Record, sample: Record, found: Records) -> None:
     if state.is_primed and not state.has_started:
         observers.restart(state, sample, state.bias, state.stiction)
         baseline.restart(state, sample)
+        drift.restart(state)
         judging.restart(state)
         state.has_started, state.calm_time = True, sample.t
     if state.is_primed:
@@ -134,12 +145,13 @@ def _servos_off(state: Record, sample: Record) -> bool:
     """Return whether the drives give none of the torque that gravity asks of them: brakes hold the arm."""
     given = needed = 0.0
     resting, stranded = True, False
-    for j in range(state.joint_count):
-        torque, gravity = abs(sample.torque[j]), abs(sample.gravity[j])
-        given += torque
-        needed += gravity
-        resting &= abs(sample.dq[j]) < SLIDING_SPEED
-        stranded |= gravity > state.stiction[j] + state.drift[j] and torque < _UNPOWERED_SHARE * gravity
+    for j in lanes(state.joint_count):
+        is_joint = 1 - state.is_base[j]
+        torque, gravity = is_joint * abs(sample.torque[j]), is_joint * abs(sample.gravity[j])
+        given += total(torque)
+        needed += total(gravity)
+        resting &= not any_lane(abs(sample.dq[j]) >= SLIDING_SPEED)
+        stranded |= any_lane((gravity > state.stiction[j] + state.drift[j]) & (torque < _UNPOWERED_SHARE * gravity))
     if given == 0 and (state.is_current or stranded):
         state.has_lost_power = True
     elif state.last_state == FAULT and state.has_lost_power:
@@ -156,7 +168,7 @@ def _servos_off(state: Record, sample: Record) -> bool:
 def _tare(state: Record, sample: Record) -> None:
     """Take the mean residual so far as the drives' offset, and learn the noise around it."""
     state.tared_time += sample.step
-    for j in range(state.joint_count):
+    for j in lanes(state.channel_count):
         correction = sample.raw[j] * sample.step / state.tared_time
         sample.raw[j] -= correction
         state.offset[j] -= correction
@@ -167,9 +179,9 @@ def _tare(state: Record, sample: Record) -> None:
     baseline.find_excess(state, sample)
     baseline.follow_vibration(state, sample, False)
     if state.tared_time >= state.tare_time:
-        for j in range(state.joint_count):
+        for j in lanes(state.channel_count):
             # What stiction can explain is no offset: it goes when the joint moves.
-            held = max(state.floor[j], min(state.ceiling[j], state.tare[j])) if state.coulomb[j] else 0.0
-            state.offset[j] += held
-            if not state.coulomb[j]:
-                state.bias_variance[j] = state.old_drift[2, j] = state.older_drift[2, j] = 0.0
+            sticks = state.coulomb[j] > 0
+            state.offset[j] += where(sticks, clamp(state.tare[j], state.floor[j], state.ceiling[j]), 0.0)
+            state.bias_variance[j] = where(sticks, state.bias_variance[j], 0.0)
+        drift.commit(state)
