@@ -18,6 +18,10 @@ COLUMNS = {
     "link": "{link_right}",
     "in candidates": "{link_among_candidates}",
     "candidates": "{candidates_mean}",
+    "located": "{located}",
+    "point, median [mm]": "{point_mm_median}",
+    "point, p95 [mm]": "{point_mm_p95}",
+    "force p95 [%]": "{contact_force_percent_p95}",
     "faults [s]": "{fault_time:.2f}",
 }
 

@@ -52,9 +52,10 @@ def reference_cases() -> Iterator[Case]:
     for patterns in ("standing_*.csv free_joint_*.csv", "cycle_hits_forearm.csv", "pushes_standing.csv"):
         yield _case("ur10e", patterns, robot)
     yield _case("franka", "taps_*.parquet", feeler.load_robot("panda"), tare=0.3)
-    robot = _calibrated("simulated_arm", "arm.toml", "free_train.parquet").replace(base_sensor=None)
+    robot = _calibrated("simulated_arm", "arm.toml", "free_train.parquet")
     for patterns in ("free_test.parquet", "touched.parquet"):
-        yield _case("simulated_arm", patterns, robot)
+        yield _case("simulated_arm", patterns, robot, base_sensor=False)
+        yield replace(_case("simulated_arm", patterns, robot), name=f"simulated_arm/{patterns}, base sensor")
 
 
 def simulated_runs(model: str, seed: int = 0) -> tuple[feeler.Robot, feeler.Log, list]:

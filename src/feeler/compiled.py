@@ -5,6 +5,7 @@ makes a live sensor and a whole-log run agree exactly.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -28,6 +29,11 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a function into the kernels that call it. Python cannot call it."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS, **_INNER)(function))
+
+
+def bound(compiled: Any, *arguments: Any) -> Callable[[], Any]:
+    """Return a kernel tied to its arguments, which saves working out their types at each call."""
+    return partial(compiled.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 
 @inlined

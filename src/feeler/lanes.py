@@ -145,28 +145,43 @@ def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
     return signature, lambda context, builder, signature, arguments: builder.select(*arguments)
 
 
+def _fold(combine: Callable[..., Any]) -> Callable[..., Any]:
+    def build(builder: Any, values: Any) -> Any:
+        for distance in (4, 2, 1):
+            order = _ORDER([lane ^ distance for lane in range(WIDTH)])
+            values = combine(builder, values, builder.shuffle_vector(values, values, order))
+        return builder.extract_element(values, ir.IntType(32)(0))
+
+    return build
+
+
 @_instruction
 def total(typing: Any, values: Any) -> Any:
     """Return the sum of the lanes."""
+    return _lanewise(types.float64, (values,), _fold(ir.IRBuilder.fadd))
 
-    def fold(builder: Any, values: Any) -> Any:
-        for distance in (4, 2, 1):
-            order = _ORDER([lane ^ distance for lane in range(WIDTH)])
-            values = builder.fadd(values, builder.shuffle_vector(values, values, order))
-        return builder.extract_element(values, ir.IntType(32)(0))
 
-    return _lanewise(types.float64, (values,), fold)
+@_instruction
+def least(typing: Any, values: Any) -> Any:
+    """Return the smallest of the lanes."""
+    return _lanewise(types.float64, (values,), _fold(_choice("<")))
+
+
+def _bits_are(sign: str, pattern: int) -> Callable[..., Any]:
+    bits = ir.IntType(WIDTH)
+    return lambda builder, flags: builder.icmp_unsigned(sign, builder.bitcast(flags, bits), bits(pattern))
 
 
 @_instruction
 def any_lane(typing: Any, flags: Any) -> Any:
     """Return whether a condition holds in any lane."""
-    bits = ir.IntType(WIDTH)
-    return _lanewise(
-        types.boolean,
-        (flags,),
-        lambda builder, flags: builder.icmp_unsigned("!=", builder.bitcast(flags, bits), bits(0)),
-    )
+    return _lanewise(types.boolean, (flags,), _bits_are("!=", 0))
+
+
+@_instruction
+def all_lanes(typing: Any, flags: Any) -> Any:
+    """Return whether a condition holds in every lane."""
+    return _lanewise(types.boolean, (flags,), _bits_are("==", -1))
 
 
 @inlined

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from feeler.calibration.base_sensor import calibrate_base_sensor
 from feeler.calibration.fixed_thresholds import measure_thresholds
 from feeler.calibration.motion import FOLDS, Motion, gather_motion
 from feeler.calibration.noise import measure_uncertainty
@@ -87,6 +88,7 @@ def calibrate(
     logs = [logs] if isinstance(logs, Log) else list(logs)
     unknowns: list[Unknown] = sorted({*estimate, *(UNKNOWNS[:1] if loaded else ())})
     _check_request(logs, robot, unknowns, bool(loaded), payload_mass, refit)
+    base_sensor, robot = robot.base_sensor, robot.replace(base_sensor=None)
     motion = gather_motion(logs, robot)
     findings: list[Finding] = []
     if loaded:
@@ -107,6 +109,10 @@ def calibrate(
     validation, names = validate(motion, folds), tuple(log.name for log in logs)
     findings += held_out_alarms(validation, names)
     verdicts, tool = judge_joints(validation, robot), tool_sensitivity(validation, robot)
+    if base_sensor and refit:
+        base_sensor, found = calibrate_base_sensor(logs, robot, folds, base_sensor)
+        findings += found
+    robot = robot.replace(base_sensor=base_sensor)
     return Calibration(robot, verdicts, tool, sweeps, tuple(findings), names, validation)
 
 

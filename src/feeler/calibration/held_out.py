@@ -7,7 +7,7 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.calibration.motion import Motion, traces
 from feeler.robot.model import Robot
-from feeler.sensing.engine import Engine, Method
+from feeler.sensing.engine import Engine, Method, can_use_base
 from feeler.sensing.sample import FRESH
 
 _SETTLING = 0.1  # [s] after a restart, in which the filters still hold their initial values.
@@ -20,17 +20,18 @@ def held_out(
 
     Args:
         motion: The logs and their folds.
-        robots: For each fold, the robot that has not seen it.
+        robots: For each fold, the robot that has not seen it. A calibrated base sensor adds its channels.
         fields: Names in `SAMPLE`, apart by spaces. `step`, `t` and `source`, the log's index, come too.
         method: The sensor's.
     """
-    names, count = [*fields.split(), "step", "t"], robots[0].joint_count
+    with_base = can_use_base(robots[0], method)
+    names, count = [*fields.split(), "step", "t"], robots[0].joint_count + 6 * with_base
     parts: dict[str, list[Floats]] = {name: [] for name in (*names, "source", "row")}
     for source, (log, row_folds) in enumerate(zip(motion.logs, motion.row_folds, strict=True)):
         for fold in np.unique(row_folds):
             last = np.flatnonzero(row_folds == fold)[-1]
             restarted = -np.inf
-            for rows, samples in traces(log[: last + 1], Engine(robots[fold], method)):
+            for rows, samples in traces(log[: last + 1], Engine(robots[fold], method, with_base=with_base)):
                 measured = (samples["status"] == FRESH) & (samples["step"] > 0)
                 restarts = np.concatenate([[restarted], samples["t"]])
                 latest = np.maximum.accumulate(np.where([True, *~measured], np.arange(len(restarts)), 0))

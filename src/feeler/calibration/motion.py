@@ -58,6 +58,7 @@ class Motion:
         q: (samples, joints).
         dq: (samples, joints).
         effort: (samples, joints), current [A] or torque [N·m].
+        base_wrench: (samples, 6) on the base sensor, if it was asked for; else (samples, 0).
         source: (samples,) an index into `logs`.
         fold: (samples,).
     """
@@ -68,6 +69,7 @@ class Motion:
     q: Floats
     dq: Floats
     effort: Floats
+    base_wrench: Floats
     source: Ints
     fold: Ints
 
@@ -128,7 +130,7 @@ class Motion:
         return mean, rate, np.array(centres)
 
 
-def gather_motion(logs: Sequence[Log], robot: Robot) -> Motion:
+def gather_motion(logs: Sequence[Log], robot: Robot, with_base: bool = False) -> Motion:
     """Return the usable samples of contact-free logs; of very long ones, stretches spread evenly.
 
     Raises:
@@ -144,16 +146,19 @@ def gather_motion(logs: Sequence[Log], robot: Robot) -> Motion:
         for log, end in zip(clean, ends, strict=True)
     )
     every = -(-total // _MOST_SAMPLES)
-    parts: list[tuple[Any, ...]] = [(np.zeros(0), *np.zeros((3, 0, count)), *np.zeros((2, 0), int))]
+    parts: list[tuple[Any, ...]] = [
+        (np.zeros(0), *np.zeros((3, 0, count)), np.zeros((0, 6 * with_base)), *np.zeros((2, 0), int))
+    ]
     for source, log in enumerate(clean):
         was_kept = False
-        for rows, samples in traces(log, Engine(_stand_in(robot))):
+        for rows, samples in traces(log, Engine(_stand_in(robot), with_base=with_base)):
             kept = (samples["status"] == FRESH) & (rows // _STRETCH % every == 0)
             follows = np.concatenate([[was_kept], kept])
             was_kept = bool(follows[-1])
             signals = (samples[key][kept, :count] for key in ("q", "dq", "torque"))
             step = (samples["step"] * follows[:-1])[kept]
-            parts.append((step, *signals, np.full(len(step), source), row_folds[source][rows[kept]]))
+            wrench = -samples["torque"][kept, count : count + 6 * with_base]
+            parts.append((step, *signals, wrench, np.full(len(step), source), row_folds[source][rows[kept]]))
     motion = Motion(clean, row_folds, *map(np.concatenate, zip(*parts, strict=True)))
     if (seconds := motion.step.sum()) < _LEAST_TIME:
         raise CalibrationError(
@@ -173,4 +178,5 @@ def _stand_in(robot: Robot) -> Robot:
         drives={"torque_constant": (1.0,) * count},
         friction={"coulomb": (0.0,) * count},
         uncertainty=None,
+        base_sensor={},
     )

@@ -12,7 +12,8 @@ from feeler.calibration.motion import Motion
 from feeler.robot.friction import SLIDING_SPEED
 from feeler.robot.model import Robot
 from feeler.robot.tuning import Channel, Uncertainty
-from feeler.sensing.defaults import LEAST_LIMIT, STICTION_MARGIN, default_uncertainty, force_unit
+from feeler.sensing.defaults import LEAST_LIMIT, default_uncertainty, force_unit
+from feeler.sensing.engine import can_use_base
 from feeler.sensing.sample import NOISE_TERMS
 
 _NO_ALARMS = 1e6  # As a limit, this keeps the drift tracking from ever freezing.
@@ -28,33 +29,40 @@ _MOST_SAMPLES = 40_000
 
 def measure_uncertainty(motion: Motion, fitted: Robot, robots: Sequence[Robot]) -> Uncertainty:
     """Return the uncertainty of `fitted`, from the `robots` that each left one fold out."""
-    assert fitted.friction is not None
-    unit = force_unit(fitted)
-    sliding = np.abs(fitted.friction.sliding(np.array(SLIDING_SPEED)))
-    start = default_uncertainty(fitted)
+    with_base, count = can_use_base(fitted), fitted.joint_count
+    unit, start = force_unit(fitted, with_base), default_uncertainty(fitted, with_base)
     fields: dict[str, Any] = {
-        "stiction": (STICTION_MARGIN * sliding).tolist(),
-        "top_speed": np.quantile(np.abs(motion.dq), 0.995, axis=0).tolist(),
+        "stiction": start.stiction,
+        "top_speed": [*np.quantile(np.abs(motion.dq), 0.995, axis=0).tolist(), *start.top_speed[count:]],
         "drift": start.drift,
         **{name: dict(getattr(start, name)) | {"limit": _NO_ALARMS} for name in ("fast", "smooth")},
     }
 
     def run(names: str) -> dict[str, Floats]:
-        return held_out(motion, [robot.replace(uncertainty=fields) for robot in robots], names)
+        return held_out(motion, [with_uncertainty(robot, fields) for robot in robots], names)
 
-    fields["holding_error"] = _holding_error(run("low_pass dq"), np.array(fields["stiction"]))
+    fields["holding_error"] = _holding_error(run("low_pass dq"), np.array(start.stiction[:count]))
+    # A base sensor's zero wanders by more than a short recording shows.
+    least_drift = unit * np.where(np.arange(len(unit)) < count, 0.5, 2.0)
     # The noise sets how drift is followed, which changes the noise: twice round is enough.
     for _ in range(2):
         samples = run(" ".join(["fast smooth doubt low_pass", *NOISE_TERMS]))
         for name in ("fast", "smooth"):
             fields[name] |= _fit_channel(name, samples, unit)
-        fields["drift"] = np.maximum(_largest_offset(samples), 0.5 * unit).tolist()
+        fields["drift"] = np.maximum(_largest_offset(samples), least_drift).tolist()
     scores = run("fast_score smooth_score")
     for name in ("fast", "smooth"):
         peaks = peaks_per_second(scores[f"{name}_score"] * _NO_ALARMS, scores["step"])
         margin = 1 + min(0.5, _UNSEEN_SECONDS[name] / len(peaks))
         fields[name] = Channel(**fields[name] | {"limit": margin * max(LEAST_LIMIT, float(alarm_level(peaks)))})
     return Uncertainty(**fields)
+
+
+def with_uncertainty(robot: Robot, uncertainty: Uncertainty | dict[str, Any]) -> Robot:
+    """Return the robot with the uncertainty of its joints or, if it has one, with its calibrated base sensor."""
+    if robot.base_sensor and can_use_base(robot):
+        return robot.replace(base_sensor=dict(robot.base_sensor) | {"uncertainty": uncertainty})
+    return robot.replace(uncertainty=uncertainty)
 
 
 def alarm_level(peaks: Floats) -> Floats:
@@ -72,7 +80,7 @@ def _holding_error(samples: dict[str, Floats], stiction: Floats) -> float:
     It is 2, which is no trust, unless every joint stopped often and was foreseen well each time.
     """
     errors = []
-    for speed, residual, band in zip(np.abs(samples["dq"].T), samples["low_pass"].T, stiction, strict=True):
+    for speed, residual, band in zip(np.abs(samples["dq"].T), samples["low_pass"].T, stiction, strict=False):
         speed, residual = (means_over(values, samples["step"], 0.05) for values in (speed, residual))
         resting = speed < 0.25 * SLIDING_SPEED
         resting[: np.argmax(speed > SLIDING_SPEED)] = False  # Before it first moves, nothing is known.

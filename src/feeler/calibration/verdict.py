@@ -120,7 +120,7 @@ def judge_joints(validation: Validation, robot: Robot) -> tuple[JointVerdict, ..
         # A joint that carries next to no torque has no spread to explain.
         poor = (
             moved
-            and misfit > _POOR_FIT * torque.std()
+            and misfit > _POOR_FIT * max(torque.std(), _steady_friction(torque, speed))
             and misfit > 0.02 * validation.torque.std(axis=0).max()
         )
         advice = _advise(speed, link.max_speed) if moved else ["move it: its friction is only a guess"]
@@ -145,6 +145,11 @@ def judge_joints(validation: Validation, robot: Robot) -> tuple[JointVerdict, ..
             )
         )
     return tuple(verdicts)
+
+
+def _steady_friction(torque: Floats, speed: Floats) -> float:
+    """Return the mean torque along the motion: in a one-way sweep there is no spread to hold a misfit against."""
+    return float(abs(np.mean(torque * np.sign(speed))))
 
 
 def _advise(speed: Floats, max_speed: float | None) -> list[str]:

@@ -72,10 +72,7 @@ def calibrate(
         ]
 
     free, with_load, pushed, hit = map(read, (logs, loaded, pushes, hits))
-    unknowns = [unknown.value for unknown in estimate or ()]
-    for log in (*free, *with_load, *pushed, *hit):
-        for finding in log.findings:
-            warn(finding.message, finding.severity)
+    unknowns = [cast("Unknown", unknown.value) for unknown in estimate or ()]
     result = calibration.calibrate(
         free, arm, estimate=unknowns, loaded=with_load, payload_mass=payload_mass, refit=refit
     )

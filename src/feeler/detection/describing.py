@@ -1,22 +1,28 @@
 """From the kernel's episodes to events and faults."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from feeler.detection.links import LinkChooser
 from feeler.detection.results import Event, EventKind, Fault
+from feeler.locating.locator import Locator
+from feeler.locating.scene import LOCATION
 from feeler.robot.dynamics import Records
 from feeler.sensing.engine import Engine
-from feeler.sensing.sample import BACKWARDS, FROZEN, GAP, JUMP, NON_FINITE, SERVOS_OFF, STATES
+from feeler.sensing.sample import BACKWARDS, FROZEN, FROZEN_WRENCH, GAP, JUMP, NON_FINITE, SERVOS_OFF, STATES
 
 _FAULTS = {
     GAP: ("gap", "samples are missing for {length:.3g} s"),
-    NON_FINITE: ("non_finite", "values are missing or not finite for {length:.3g} s"),
+    NON_FINITE: ("non_finite", "values are missing or impossible for {length:.3g} s"),
     BACKWARDS: ("time_backwards", "time runs backwards, from {start:.3f} s to {resumed:.3f} s"),
     FROZEN: ("frozen", "rows repeat exactly for {length:.3g} s: the source may have stalled"),
+    FROZEN_WRENCH: (
+        "frozen",
+        "the base sensor repeats its reading exactly for {length:.3g} s; --no-base-sensor does without it",
+    ),
     JUMP: ("jump", "a joint angle jumps further than the joint can have moved"),
     SERVOS_OFF: (
         "servos_off",
@@ -24,6 +30,8 @@ _FAULTS = {
         "or gravity was taken out of the signal",
     ),
 }
+_BASES = (None, "surface", "nearest", "axis")
+_LOCATION_KEYS = LOCATION.names or ()
 
 
 class Describer:
@@ -31,19 +39,24 @@ class Describer:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        robot = engine.robot
+        self._count, self._joints = robot.joint_count, [joint + 1 for joint, _, _ in robot.couplings]
 
     @cached_property
-    def chooser(self) -> LinkChooser:
-        """What picks the touched link."""
-        return LinkChooser(self._engine.robot)
+    def locator(self) -> Locator:
+        """What finds the link, point and force."""
+        return Locator(self._engine.robot, self._engine.with_base)
 
     def take(self) -> tuple[tuple[Event, ...], tuple[Fault, ...]]:
         """Return the events and faults that have ended since the last call."""
         events: list[Event] = []
         faults: list[Fault] = []
         for episodes in self._engine.episodes:
-            events += self.events(episodes[episodes["fault"] == 0])
-            faults += map(_fault, episodes[episodes["fault"] != 0])
+            is_fault = episodes["fault"] != 0
+            if is_fault.any():
+                faults += map(_fault, episodes[is_fault])
+                episodes = episodes[~is_fault]
+            events += self.events(episodes)
         self._engine.episodes.clear()
         return tuple(events), tuple(faults)
 
@@ -51,37 +64,57 @@ class Describer:
         """Return the events of episodes that are no faults."""
         if not len(episodes):
             return []
-        robot = self._engine.robot
-        count, names = robot.joint_count, [link.name for link in robot.driven_links]
-        if self._engine.state["is_adaptive"]:
-            q, torque, variance = (episodes[key][:, :count] for key in ("q", "torque", "variance"))
-            choices = self.chooser.choose(q, torque, variance)
-            signs = np.where(
-                torque[np.arange(len(q)), [joint - 1 for joint, _ in choices]] < 0, -1, 1
-            ).tolist()
-        else:
-            # Eq. 14 names the last joint that feels the touch; the links beyond it are not ruled out.
-            choices = [(joint, tuple(range(joint, count + 1))) for joint in episodes["joint"].tolist()]
-            signs = episodes["direction"].tolist()
-        times = episodes[["kind", "start", "detected", "escalated", "end"]].tolist()
-        peaks = episodes["peak_torque"][:, :count].tolist()
+        places = self._located(episodes) if self._engine.state["is_adaptive"] else self._by_last_joint(episodes)
+        times = (episodes[key].tolist() for key in ("kind", "start", "detected", "escalated", "end"))
+        peaks = episodes["peak_torque"][:, : self._count].tolist()
         return [
             Event(
                 kind=cast(EventKind, STATES[kind]),
                 start=start,
-                detected=None if math.isnan(detected) else detected,
-                escalated=None if math.isnan(escalated) else escalated,
+                detected=_known(detected),
+                escalated=_known(escalated),
                 end=end,
-                joint=joint,
-                link=names[joint - 1],
-                candidates=candidates,
-                direction=sign,
                 peak_torque=tuple(peak),
+                **place,
             )
-            for (kind, start, detected, escalated, end), (joint, candidates), sign, peak in zip(
-                times, choices, signs, peaks, strict=True
-            )
+            for kind, start, detected, escalated, end, peak, place in zip(*times, peaks, places, strict=True)
         ]
+
+    def _by_last_joint(self, episodes: Records) -> Iterator[dict[str, Any]]:
+        """Eq. 14 names the last joint that feels the touch; the links beyond it are not ruled out."""
+        links = self._engine.robot.driven_links
+        for joint, direction in episodes[["joint", "direction"]].tolist():
+            candidates = tuple(range(joint, self._count + 1))
+            yield {"joint": joint, "link": links[joint - 1].name, "candidates": candidates, "direction": direction}
+
+    def _located(self, episodes: Records) -> Iterator[dict[str, Any]]:
+        locations, links = self.locator.locate(episodes), self._engine.robot.links
+        for row in zip(*(locations[key].tolist() for key in _LOCATION_KEYS), strict=True):
+            found = dict(zip(_LOCATION_KEYS, row, strict=True))
+            yield {
+                "joint": self._joints[found["link"]],
+                "link": links[found["link"]].name,
+                "candidates": tuple(j + 1 for j in range(self._count) if found["candidates"] >> j & 1),
+                "direction": found["direction"],
+                "point_in_link": _vector(found["point"]),
+                "force_in_link": _vector(found["force"]),
+                "point_in_base": _vector(found["point_in_base"]),
+                "force_in_base": _vector(found["force_in_base"]),
+                "point_uncertainty": _known(found["uncertainty"]),
+                "point_basis": _BASES[found["basis"]],
+                "located_by": "base_sensor" if self._engine.with_base else "joints",
+                "q": tuple(found["q"][: self._count]),
+                "tool_wrench": _vector(found["tool_wrench"]),
+                "near_singularity": bool(found["near_singularity"]),
+            }
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def _vector(values: list[float]) -> tuple[float, ...] | None:
+    return None if math.isnan(values[0]) else tuple(values)
 
 
 def _fault(episode: Records) -> Fault:

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from feeler.arrays import Floats, Ints
 from feeler.detection.describing import Describer
 from feeler.detection.results import Detection
-from feeler.errors import SettingError
+from feeler.errors import LogError, SettingError
 from feeler.logs.log import Finding, Log
 from feeler.robot.dynamics import Records
 from feeler.robot.model import Robot
-from feeler.sensing.engine import Engine, Method
+from feeler.sensing.engine import Engine, Method, can_use_base
 from feeler.sensing.sample import FRESH, STATES
 
 
@@ -56,6 +57,7 @@ def detect(
     method: Method = "adaptive",
     sensitivity: float = 1.0,
     tare: float = 0.0,
+    base_sensor: bool = True,
     on_residuals: Callable[[Residuals], object] | None = None,
 ) -> Detection:
     """Find and classify the touches in a recording. A `Sensor` fed the same rows gives the same events.
@@ -67,15 +69,20 @@ def detect(
             comparison method.
         sensitivity: Above 1, touches are felt sooner and false alarms are likelier.
         tare: The seconds at the start that are known to be untouched; their mean residual is taken off.
+        base_sensor: Whether to use the log's base wrench, where the robot's base sensor is calibrated.
         on_residuals: Called with the residuals of each batch of rows, in order.
 
     Raises:
         RobotError: The robot lacks masses, or torque constants or friction for a log of current.
         SettingError: A setting is out of range, or the tare outlasts the log.
     """
-    engine = Engine(robot, method, sensitivity, tare)
-    findings: list[Finding] = []
-    for chunk in [log] if isinstance(log, Log) else log:
+    chunks = iter([log] if isinstance(log, Log) else log)
+    if (first := next(chunks, None)) is None:
+        raise LogError("the log has no chunks. Were they read already?")
+    with_base = base_sensor and first.base_wrench is not None and can_use_base(robot, method)
+    engine = Engine(robot, method, sensitivity, tare, with_base)
+    findings = _base_findings(first, robot) if base_sensor and method == "adaptive" else []
+    for chunk in chain([first], chunks):
         findings += chunk.findings
         if on_residuals is None:
             engine.feed(chunk)
@@ -87,6 +94,17 @@ def detect(
         raise SettingError(f"the tare of {tare:g} s outlasts the {usable:.3g} s of usable log. Shorten it.")
     engine.finish()
     return Detection(*Describer(engine).take(), findings=tuple(findings))
+
+
+def _base_findings(log: Log, robot: Robot) -> list[Finding]:
+    """Say why the joints are used alone, where the robot or the log has a base sensor."""
+    if log.base_wrench is not None and not can_use_base(robot):
+        cause = "has a base wrench, but the robot has no calibrated [base_sensor]. Add one and calibrate"
+    elif log.base_wrench is None and can_use_base(robot):
+        cause = "has no base wrench for the robot's base sensor. Record it"
+    else:
+        return []
+    return [Finding("base_sensor_unused", f"{log.name}: {cause}; the joints are used alone.", severity="note")]
 
 
 def _residuals(samples: Records, joint_count: int) -> Residuals:

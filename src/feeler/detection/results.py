@@ -26,6 +26,14 @@ class Event:
         peak_torque: The external torque on each joint at the peak [N·m].
         point_in_link: Where the link was touched [m]; None where that is not known.
         force_in_link: The force on the link at the peak [N]; None where that is not known.
+        point_in_base: With `force_in_base`, the same in the base frame.
+        point_uncertainty: The true point is very likely within this distance [m].
+        point_basis: "surface"; "nearest" if the force's line just misses the link; "axis" if the link has no
+            shape.
+        located_by: "base_sensor" or "joints"; None for the methods that do not locate.
+        q: The joint positions at the peak [rad or m].
+        tool_wrench: Force [N] and moment [N·m] at the flange, in its frame, if the last link is a candidate.
+        near_singularity: Whether the pose hides part of `tool_wrench` from the joints.
     """
 
     kind: EventKind
@@ -40,6 +48,14 @@ class Event:
     peak_torque: tuple[float, ...]
     point_in_link: tuple[float, float, float] | None = None
     force_in_link: tuple[float, float, float] | None = None
+    point_in_base: tuple[float, float, float] | None = None
+    force_in_base: tuple[float, float, float] | None = None
+    point_uncertainty: float | None = None
+    point_basis: Literal["surface", "nearest", "axis"] | None = None
+    located_by: Literal["base_sensor", "joints"] | None = None
+    q: tuple[float, ...] | None = None
+    tool_wrench: tuple[float, ...] | None = None
+    near_singularity: bool = False
 
 
 @dataclass(frozen=True)

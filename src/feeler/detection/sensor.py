@@ -1,17 +1,18 @@
 """`Sensor`: the virtual sensor, one sample at a time."""
 
 import math
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from feeler.arrays import Floats
+from feeler.compiled import bound
 from feeler.detection.describing import Describer
 from feeler.detection.results import Detection, Event, Fault, State
 from feeler.errors import LogError, SettingError
 from feeler.robot.model import Robot
-from feeler.sensing.engine import Engine, Method
+from feeler.sensing.engine import Engine, Method, can_use_base
 from feeler.sensing.pipeline import run
 from feeler.sensing.sample import STATES
 
@@ -49,34 +50,48 @@ class Sensor:
     def __init__(
         self, robot: Robot, *, method: Method = "adaptive", sensitivity: float = 1.0, tare: float = 0.0
     ):
-        self._engine = engine = Engine(robot, method, sensitivity, tare)
-        self._describer = Describer(engine)
+        self._settings = method, sensitivity, tare
+        self._can_use_base, self._has_stepped = can_use_base(robot, method), False
         self._events: list[Event] = []
         self._faults: list[Fault] = []
-        count = robot.joint_count
-        self._t, rows = np.zeros(1), np.zeros((3, 1, count))
-        self._q, self._dq, self._effort = rows[:, 0]
-        inputs = [self._t.view(), *rows]
-        for values in inputs:
+        rows = np.zeros((3, 1, robot.joint_count))
+        self._t, self._wrench, (self._q, self._dq, self._effort) = np.zeros(1), np.zeros(6), rows[:, 0]
+        self._inputs = [self._t.view(), *rows, self._wrench[None]]
+        for values in self._inputs:
             values.flags.writeable = False
+        for with_base in (True, False)[not self._can_use_base :]:
+            self._start(robot, with_base)
+
+    def _start(self, robot: Robot, with_base: bool) -> None:
+        self._engine = engine = Engine(robot, *self._settings, with_base)
+        self._describer = Describer(engine)
         arrays = engine.states, engine.links, engine.blocks, engine.joints, engine.samples, engine.found
-        self._arguments: tuple[Any, ...] = (*arrays, *inputs)
+        self._run = bound(run, *arrays, *self._inputs)
         # Views, because reading a record's field by name takes longer than the whole step.
-        self._state, self._score, self._ended = (
-            engine.samples["state"],
-            engine.samples["score"],
-            engine.states["episode_count"],
-        )
+        self._state, self._score = engine.samples["state"], engine.samples["score"]
+        self._ended = engine.states["episode_count"]
         self._low_pass, self._band_pass = (
-            engine.samples[key][0, :count] for key in ("low_pass", "band_pass")
+            engine.samples[key][0, : robot.joint_count] for key in ("low_pass", "band_pass")
         )
-        run(*arrays, inputs[0][:0], inputs[1], inputs[2], inputs[3])
-        self._describer.chooser.choose(*np.ones((3, 1, count)))
+        self._describer.locator.locate(engine.found[:0])
+        engine.finish()
 
     @property
     def robot(self) -> Robot:
         """The arm, with the payload that it now carries."""
         return self._engine.robot
+
+    @property
+    def event(self) -> Event | None:
+        """The event that is going on, as far as it is known now; None if there is none."""
+        episode = self._engine.open_episode()
+        return self._describer.events(episode)[0] if len(episode) and not episode["fault"][0] else None
+
+    @property
+    def thresholds(self) -> tuple[Floats, Floats]:
+        """The lowest and highest `low_pass` (joints,) [N·m] that raise no alarm on one joint alone, now."""
+        sample, count = self._engine.samples[0], self.robot.joint_count
+        return sample["lower"][:count].copy(), sample["upper"][:count].copy()
 
     def step(
         self,
@@ -86,6 +101,7 @@ class Sensor:
         current: ArrayLike | None = None,
         torque: ArrayLike | None = None,
         dq: ArrayLike | None = None,
+        base_wrench: ArrayLike | None = None,
     ) -> Reading:
         """Take the next sample.
 
@@ -95,18 +111,30 @@ class Sensor:
             current: Motor currents (joints,) [A]; give this or `torque`.
             torque: Joint torques (joints,), gravity included [N·m].
             dq: Joint velocities (joints,) [rad/s]; estimated from `q` when left out.
+            base_wrench: The force [N] and moment [N·m] on a calibrated base sensor, in its frame. Give it
+                at every step or at none.
 
         Raises:
             LogError: The arguments do not fit the arm. The sensor is left as it was.
         """
         if (current is None) == (torque is None):
             raise LogError("give either current= or torque=.")
-        self._t[0] = t
+        try:
+            self._t[0] = t
+        except (TypeError, ValueError) as cause:
+            raise LogError(f"t must be a number of seconds, not {t!r}.") from cause
         _copy("q", q, self._q)
         _copy("dq", q if dq is None else dq, self._dq)
         _copy("current or torque", torque if current is None else current, self._effort)
+        if base_wrench is not None:
+            _copy("base_wrench", base_wrench, self._wrench)
+        if (base_wrench is not None and self._can_use_base) != self._engine.with_base:
+            if self._has_stepped:
+                raise LogError("give base_wrench= at every step or at none; NaN stands for a lost reading.")
+            self._start(self.robot, True)
         self._engine.expect(current is not None, dq is not None)
-        run(*self._arguments)
+        self._has_stepped = True
+        self._run()
         ended = self._take() if self._ended[0] else ()
         state = _STATES[self._state.item(0)]
         return Reading(t, state, self._score.item(0), self._low_pass.copy(), self._band_pass.copy(), *ended)
@@ -150,5 +178,5 @@ def _copy(name: str, values: ArrayLike | None, target: Floats) -> None:
         target[...] = values
     except (TypeError, ValueError) as cause:
         raise LogError(
-            f"{name} must hold {len(target)} numbers, one for each joint, not {values!r}."
+            f"{name} must hold {len(target)} numbers, not {values!r}."
         ) from cause

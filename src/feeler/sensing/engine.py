@@ -130,6 +130,12 @@ class Engine:
             self.found[0] = self.found[count]
             self.state["episode_count"] = 0
 
+    def open_episode(self) -> Records:
+        """Return the open episode as if it ended now, or no rows."""
+        states, found = self.states.copy(), self.found[:1].copy()
+        finish(states, found)
+        return found[: states["episode_count"][0]]
+
     def finish(self) -> None:
         """End the open episode at the last row."""
         finish(self.states, self.found)

@@ -74,6 +74,9 @@ def note_fault(state: Record, episodes: Records, fault: int, t: float) -> None:
     """Open or extend a fault, from the last sample that could be seen."""
     current = open_fault(state, episodes)
     start = state.seen_time if np.isfinite(state.seen_time) else t
+    if (fault, current) == (BACKWARDS, GAP) and t >= episodes[state.episode_count].start:
+        episodes[state.episode_count].end = t  # One corrupt stamp lay far ahead.
+        return
     if fault != current and (fault, current) != (FROZEN, SERVOS_OFF):
         if current:
             start = episodes[state.episode_count].end

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from feeler.compiled import inlined
-from feeler.lanes import Group, any_lane, lanes, total
+from feeler.lanes import Group, all_lanes, any_lane, lanes, total
 from feeler.robot.model import Robot
 from feeler.sensing.clock import follow_stamp, true_step
 from feeler.sensing.sample import (
@@ -34,6 +34,7 @@ FIELDS = (
 FROZEN_AFTER = 0.25
 """Rows that repeat exactly for longer than this [s] are a fault."""
 
+_LARGEST_VALUE = 1e7  # No arm gives more, in any unit: it is a code for a missing value, or damage.
 _LONGEST_STEP = 0.25  # [s]
 _SHORTEST_GAP = 0.03  # [s]
 _GAP_PERIODS = 4.5
@@ -58,7 +59,7 @@ def take_row(state: Record, sample: Record) -> int:
     t = sample.t
     is_sound, has_changed, has_new_wrench = np.isfinite(t), False, False
     for j in lanes(state.channel_count):
-        is_sound &= not any_lane((sample.q[j] + sample.dq[j] + sample.torque[j]) * 0.0 != 0)
+        is_sound &= all_lanes(abs(sample.q[j]) + abs(sample.dq[j]) + abs(sample.torque[j]) < _LARGEST_VALUE)
         has_changed |= any_lane((sample.q[j] != state.row_q[j]) | (sample.dq[j] != state.row_dq[j]))
         is_new = sample.torque[j] != state.row_effort[j]
         has_changed |= any_lane(is_new & (state.is_base[j] < 1))

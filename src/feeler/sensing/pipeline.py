@@ -2,7 +2,7 @@
 
 from feeler.arrays import Floats
 from feeler.compiled import BLOCK, inlined, kernel
-from feeler.lanes import any_lane, clamp, lane_record, lanes, total, where
+from feeler.lanes import all_lanes, any_lane, clamp, lane_record, lanes, total, where
 from feeler.robot.dynamics import Records, block_terms
 from feeler.robot.friction import SLIDING_SPEED
 from feeler.sensing import baseline, clock, drift, episodes, intake, judging, observers, views
@@ -150,7 +150,7 @@ def _servos_off(state: Record, sample: Record) -> bool:
         torque, gravity = is_joint * abs(sample.torque[j]), is_joint * abs(sample.gravity[j])
         given += total(torque)
         needed += total(gravity)
-        resting &= not any_lane(abs(sample.dq[j]) >= SLIDING_SPEED)
+        resting &= all_lanes(abs(sample.dq[j]) < SLIDING_SPEED)
         stranded |= any_lane((gravity > state.stiction[j] + state.drift[j]) & (torque < _UNPOWERED_SHARE * gravity))
     if given == 0 and (state.is_current or stranded):
         state.has_lost_power = True

@@ -6,18 +6,24 @@ and an event keeps several.
 
 import math
 
-from feeler.compiled import inlined
+from feeler.compiled import decay, inlined
 from feeler.lanes import lanes, square, total
 from feeler.sensing.sample import Record, per_joint, reals, tables
 
 VIEWS = 6
 
-OF_EPISODE = [("view_weights", "f8", VIEWS), *tables("view_q view_torque view_variance", VIEWS)]
-"""A weight is ∫ size² dt, and zero for a view that is not in use."""
+OF_EPISODE = [
+    ("view_weights", "f8", VIEWS),  # ∫ size² dt; zero for a view that is not in use.
+    *tables("view_q view_torque view_variance", VIEWS),
+    *per_joint("sharp_peak"),  # Nearly unfiltered: the observer takes a third off a short hit.
+]
 
-FIELDS = per_joint("sum_q sum_torque sum_variance") + reals("view_time sum_weight sum_square lagged_size")
+FIELDS = per_joint("sum_q sum_torque sum_variance sharp") + reals(
+    "view_time sum_weight sum_square lagged_size sharp_size"
+)
 
 _VIEW_TIME = 0.1  # [s]
+_SHARP_GAIN = 400.0  # [1/s]
 
 
 @inlined
@@ -25,7 +31,9 @@ def begin(state: Record, episode: Record) -> None:
     """Start an event with no views."""
     for view in range(VIEWS):
         episode.view_weights[view] = 0.0
-    state.lagged_size = 0.0
+    state.lagged_size = state.sharp_size = 0.0
+    for j in lanes(state.channel_count):
+        state.sharp[j] = episode.sharp_peak[j] = state.external[j]
     _clear(state)
 
 
@@ -39,10 +47,16 @@ def _clear(state: Record) -> None:
 @inlined
 def follow(state: Record, episode: Record, sample: Record) -> None:
     """Add a sample, weighted by its size, which is the best filter for a pulse in noise."""
-    size = 1e-60
+    size, along, share = 1e-60, 0.0, 1 - decay(_SHARP_GAIN * sample.step)
     for j in lanes(state.channel_count):
+        state.sharp[j] += share * (sample.raw[j] - state.centre[j] - state.sharp[j])
         size += total(square(state.spike[j]))
+        along += total(state.sharp[j] * state.spike[j])
     size = math.sqrt(size)
+    if along > state.sharp_size * size:
+        state.sharp_size = along / size
+        for j in lanes(state.channel_count):
+            episode.sharp_peak[j] = state.sharp[j]
     # The filtered torque is older than the pose. Its mean age times its size is the filter applied again.
     state.lagged_size += state.low_share[0] * (size - state.lagged_size)
     aged = state.lagged_size / state.low_gain[0] + size * sample.step * (1 / state.quick_share - 1)

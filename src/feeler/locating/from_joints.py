@@ -1,0 +1,131 @@
+"""Where the arm was touched, from the joint torques alone.
+
+A force F at a point gives the torques Jᵀ·F. With F unknown and Gaussian, the measured torques are Gaussian
+with the covariance noise + σ²·JᵀJ. That likelihood, weighted by how squarely the best F pushes inward, is
+averaged over a link's surface and over sizes σ. A link further out can imitate one further in only for special
+forces, and the average counts that against it.
+"""
+
+import math
+
+import numpy as np
+
+from feeler.compiled import decay, inlined
+from feeler.lanes import Group, Lanes, lanes, least, square, total, where
+from feeler.locating.scene import FORCE_SIZES, column, factorise, fill_jacobian, whiten
+from feeler.locating.surfaces import POINTS
+from feeler.robot.dynamics import Records
+from feeler.robot.geometry import Vector
+from feeler.robot.triples import add, cross, dot, norm, put, scale, subtract, triple
+from feeler.sensing.sample import Record
+
+_HOPELESS = 25.0  # Log-likelihood behind the best, at which a link is not worth searching.
+_PULL_SHARE = 0.003
+_COVERED = 0.97  # Of the probability, within the stated uncertainty.
+
+
+@inlined
+def weigh_body(scene: Record, bodies: Records, row: int, best: float) -> float:
+    """Return a body's log-likelihood, less a constant, and leave its points' `weights` and `forces`."""
+    body, count = bodies[row], scene.joint_count
+    fill_jacobian(scene, bodies, body.link, (0.0, 0.0, 0.0))
+    beyond = force = 0.0
+    for j in range(count):
+        linear, angular = column(scene.rows, 0, j), column(scene.rows, 3, j)
+        lever = norm(add(linear, cross(angular, triple(body.centre)))) + 3 * body.spacing
+        if norm(linear) + norm(angular) == 0:
+            beyond += 0.5 * scene.torque[j] ** 2 / scene.variance[j]
+        else:
+            force = max(force, (abs(scene.torque[j]) - math.sqrt(scene.variance[j])) / lever)
+    if -beyond < best - _HOPELESS:
+        return -np.inf
+    # The true point lies between the samples, or off a guessed surface, which adds an unknown moment.
+    blur = force**2 * ((0.7 * body.spacing) ** 2 + (0.5 * body.shape_doubt) ** 2)
+    for i in range(count):
+        for j in range(i + 1):
+            scene.matrix[i, j] = blur * dot(column(scene.rows, 3, i), column(scene.rows, 3, j))
+        scene.matrix[i, i] += scene.variance[i]
+    factorise(scene.matrix, count)
+    for k in range(7):
+        whiten(scene.matrix, scene.rows[k], count)
+    spread = 1.0
+    for j in range(count):
+        spread *= scene.matrix[j, j] ** 2 / scene.variance[j]
+    smallest = np.inf
+    for k in lanes(POINTS):
+        smallest = min(smallest, _fit_forces(scene, body, k))
+    likelihood = 1e-300
+    for size in range(len(FORCE_SIZES)):
+        for k in lanes(POINTS):
+            scene.weights[size][k] *= decay(scene.misfits[size][k] - smallest)
+            likelihood += total(scene.weights[size][k])
+    return math.log(body.odds * likelihood / math.sqrt(spread)) - smallest
+
+
+@inlined
+def _fit_forces(scene: Record, body: Record, k: Group) -> float:
+    """Fit a force at each of eight points, for each size, and return the least misfit."""
+    point = body.points[0][k], body.points[1][k], body.points[2][k]
+    nx, ny, nz = body.normals[0][k], body.normals[1][k], body.normals[2][k]
+    xx = xy = xz = yy = yz = zz = bx = by = bz = 0 * nx
+    unexplained = 0.0
+    for j in range(scene.joint_count):
+        x, y, z = add(column(scene.rows, 0, j), cross(column(scene.rows, 3, j), point))
+        torque = scene.rows[6, j]
+        xx, xy, xz = xx + x * x, xy + x * y, xz + x * z
+        yy, yz, zz = yy + y * y, yz + y * z, zz + z * z
+        bx, by, bz = bx + x * torque, by + y * torque, bz + z * torque
+        unexplained += torque * torque
+    smallest = np.inf
+    for size in range(len(FORCE_SIZES)):
+        # The determinant lemma and Woodbury's identity leave a 3 × 3 system, solved as L·D⁻¹·Lᵀ.
+        prior = 1 / FORCE_SIZES[size] ** 2
+        first = 1 / (xx + prior)
+        yx, zx = xy * first, xz * first
+        second = 1 / (yy + prior - xy * yx)
+        zy = (yz - xz * yx) * second
+        third = 1 / (zz + prior - xz * zx - (yz - xz * yx) * zy)
+        cy, my = by - yx * bx, ny - yx * nx
+        cz, mz = bz - zx * bx - zy * cy, nz - zx * nx - zy * my
+        fz = cz * third
+        fy = cy * second - zy * fz
+        fx = bx * first - yx * fy - zx * fz
+        scene.forces[size, 0][k], scene.forces[size, 1][k], scene.forces[size, 2][k] = fx, fy, fz
+        doubt = nx * nx * first + my * my * second + mz * mz * third
+        pushing = _pushing(-dot((nx, ny, nz), (fx, fy, fz)), doubt, dot((fx, fy, fz), (fx, fy, fz)))
+        scene.weights[size][k] = body.shares[k] * pushing * math.sqrt(first * second * third * prior**3)
+        misfit = 0.5 * (unexplained - bx * fx - by * fy - bz * fz)
+        misfit = scene.misfits[size][k] = where(body.shares[k] > 0, misfit, 1e300)
+        smallest = min(smallest, least(misfit))
+    return smallest
+
+
+@inlined
+def _pushing(inward: Lanes, doubt: Lanes, squared: Lanes) -> Lanes:
+    """Return about the mean cosine, where positive, of a force whose inward part has the variance `doubt`."""
+    return _PULL_SHARE + 0.5 * (inward + math.sqrt(inward * inward + doubt)) / math.sqrt(squared + 3 * doubt)
+
+
+@inlined
+def estimate(scene: Record, body: Record, location: Record) -> None:
+    """After `weigh_body`, set the mean point and force, and the radius that holds most of the probability."""
+    weights, whole = scene.weights, 1e-300
+    point: Vector = (0.0, 0.0, 0.0)
+    force: Vector = (0.0, 0.0, 0.0)
+    for size in range(len(FORCE_SIZES)):
+        for k in range(POINTS):
+            whole += weights[size, k]
+            point = add(point, scale(weights[size, k], column(body.points, 0, k)))
+            force = add(force, scale(weights[size, k], column(scene.forces[size], 0, k)))
+    point = scale(1 / whole, point)
+    short, long = 0.0, 0.25 * scene.reach
+    for _ in range(8):
+        radius, within = 0.5 * (short + long), 0.0
+        for j in lanes(POINTS):
+            offset = subtract((body.points[0][j], body.points[1][j], body.points[2][j]), point)
+            near = dot(offset, offset) < square(radius)
+            within += total(where(near, weights[0][j] + weights[1][j] + weights[2][j], 0.0))
+        short, long = (short, radius) if within >= _COVERED * whole else (radius, long)
+    put(location.point, point)
+    put(location.force, scale(1 / whole, force))
+    location.uncertainty = long + 0.5 * body.spacing + body.shape_doubt

@@ -1,0 +1,112 @@
+"""Where a line meets a link's shapes, in compiled code. Everything is in the link's frame [m]."""
+
+import math
+
+import numpy as np
+
+from feeler.arrays import Floats
+from feeler.compiled import inlined
+from feeler.lanes import clamp
+from feeler.robot.dynamics import Records
+from feeler.robot.geometry import Vector
+from feeler.robot.triples import add, cross, dot, from_frame, norm, scale, subtract, to_frame, triple
+from feeler.sensing.sample import Record
+
+CAPSULE, CYLINDER, BOX = range(3)
+
+SOLID = np.dtype(
+    [
+        ("kind", "i8"),
+        ("frame", "f8", (3, 4)),
+        ("radius", "f8"),
+        ("half", "f8", 3),  # A box's half edges; the last is half the length of the others.
+        ("first_face", "i8"),  # With `end_face`, its rows among the triangles, if it bounds a mesh.
+        ("end_face", "i8"),
+    ]
+)
+
+Crossing = tuple[float, Vector]
+"""How far a line misses a surface, or zero; and where it enters, or else the point nearest to it."""
+
+_HALVINGS = 20  # To a micrometre in a metre.
+_MESH_MATTERS = 0.05  # [m]; a line that is further from a mesh's capsule has missed either way.
+
+
+@inlined
+def nearest_in(solid: Record, point: Vector) -> Vector:
+    """Return the point of a solid that is nearest to `point`, both in the solid's frame."""
+    x, y, z = point
+    height = clamp(z, -solid.half[2], solid.half[2])
+    if solid.kind == BOX:
+        return clamp(x, -solid.half[0], solid.half[0]), clamp(y, -solid.half[1], solid.half[1]), height
+    beyond = z - height if solid.kind == CAPSULE else 0.0
+    distance = norm((x, y, beyond))
+    if distance <= solid.radius:
+        return x, y, z if solid.kind == CAPSULE else height
+    share = solid.radius / distance
+    return share * x, share * y, height + share * beyond
+
+
+@inlined
+def is_inside(body: Record, solids: Records, point: Vector) -> bool:
+    """Return whether a point lies in one of a link's primitives."""
+    inside = False
+    for solid in solids[body.first_solid : body.end_solid]:
+        local = to_frame(solid.frame, point, 1.0)
+        inside |= solid.first_face == solid.end_face and norm(subtract(local, nearest_in(solid, local))) == 0
+    return inside
+
+
+@inlined
+def cross_link(body: Record, solids: Records, faces: Floats, anchor: Vector, direction: Vector) -> Crossing:
+    """Return where the line through `anchor`, along the unit `direction`, first enters a link."""
+    least, best = np.inf, anchor
+    for solid in solids[body.first_solid : body.end_solid]:
+        miss, point = _cross_solid(solid, anchor, direction)
+        if solid.first_face < solid.end_face and miss < _MESH_MATTERS:
+            miss, point = _cross_mesh(faces[solid.first_face : solid.end_face], anchor, direction)
+        if miss < least or (miss == least and dot(subtract(point, best), direction) < 0):
+            least, best = miss, point
+    return least, best
+
+
+@inlined
+def _cross_solid(solid: Record, anchor: Vector, direction: Vector) -> Crossing:
+    """The distance to a convex solid is convex along a line, so halving finds its first minimum."""
+    start, way = to_frame(solid.frame, anchor, 1.0), to_frame(solid.frame, direction, 0.0)
+    extent = solid.radius + norm(triple(solid.half))
+    before, after = -dot(start, way) - extent, -dot(start, way) + extent
+    for _ in range(_HALVINGS):
+        middle = 0.5 * (before + after)
+        point = add(start, scale(middle, way))
+        if dot(subtract(point, nearest_in(solid, point)), way) < 0:
+            before = middle
+        else:
+            after = middle
+    point = add(start, scale(after, way))
+    nearest = nearest_in(solid, point)
+    return norm(subtract(point, nearest)), from_frame(solid.frame, nearest, 1.0)
+
+
+@inlined
+def _cross_mesh(faces: Floats, anchor: Vector, direction: Vector) -> Crossing:
+    entry = np.inf
+    for face in faces:
+        a, b, c = subtract(triple(face[0]), anchor), subtract(triple(face[1]), anchor), subtract(triple(face[2]), anchor)
+        # Seen along the line, these are the corners' weights; all are positive where it passes inward.
+        u, v, w = dot(cross(c, b), direction), dot(cross(a, c), direction), dot(cross(b, a), direction)
+        if min(u, v, w) >= 0 and u + v + w > 0:
+            entry = min(entry, (u * dot(a, direction) + v * dot(b, direction) + w * dot(c, direction)) / (u + v + w))
+    if entry < np.inf:
+        return 0.0, add(anchor, scale(entry, direction))
+    # A line that misses a mesh comes nearest to it on an edge.
+    least, best = np.inf, anchor
+    for face in faces:
+        for corner in range(3):
+            start, edge = triple(face[corner]), subtract(triple(face[corner - 1]), triple(face[corner]))
+            offset, slant = cross(subtract(start, anchor), direction), cross(edge, direction)
+            share = clamp(-dot(offset, slant) / (dot(slant, slant) + 1e-30), 0.0, 1.0)
+            gap = add(offset, scale(share, slant))
+            if dot(gap, gap) < least:
+                least, best = dot(gap, gap), add(start, scale(share, edge))
+    return math.sqrt(least), best
