@@ -31,7 +31,9 @@ def step_times(log: feeler.Log, robot: feeler.Robot) -> np.ndarray:
 def measure(log: feeler.Log, robot: feeler.Robot) -> None:
     """Print a Markdown table."""
     pool = pin.ModelPool(model_of(robot), 1)
-    q, dq, ddq = (np.asfortranarray(values.T) for values in (log.q, log.dq, np.gradient(log.dq, log.t, axis=0)))
+    q, dq, ddq = (
+        np.asfortranarray(values.T) for values in (log.q, log.dq, np.gradient(log.dq, log.t, axis=0))
+    )
     own, batch, loop = best_times(
         lambda: feeler.detect(log, robot),
         lambda: pin.rneaInParallel(1, pool, q, dq, ddq),

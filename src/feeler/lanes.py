@@ -89,7 +89,9 @@ def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 def _lanewise(result: Any, kinds: tuple[Any, ...], build: Callable[..., Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return build(builder, *(_spread(context, builder, *pair) for pair in zip(kinds, arguments, strict=True)))
+        return build(
+            builder, *(_spread(context, builder, *pair) for pair in zip(kinds, arguments, strict=True))
+        )
 
     return result(*kinds), emit
 
@@ -232,7 +234,11 @@ def _store(typing: Any, array: Any, group: Any, value: Any) -> Any:
 
 
 def _is_row(array: Any) -> bool:
-    return isinstance(array, types.Array) and (array.dtype, array.ndim, array.layout) == (types.float64, 1, "C")
+    return isinstance(array, types.Array) and (array.dtype, array.ndim, array.layout) == (
+        types.float64,
+        1,
+        "C",
+    )
 
 
 overload(operator.getitem)(lambda a, j: (lambda a, j: _load(a, j)) if j == _group and _is_row(a) else None)

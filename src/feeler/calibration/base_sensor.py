@@ -52,9 +52,14 @@ def calibrate_base_sensor(
         fit = _Fit(motion, robot.replace(base_sensor=sensor), measured, priors)
         sensor, misfit = fit.solve()
     if np.linalg.norm(misfit[3:]) > _WORST_MISFIT * np.linalg.norm(measured[:, 3:].std(axis=0)):
-        raise CalibrationError(_refusal("does not follow the arm's motion", "the order of its columns and its clock"))
+        raise CalibrationError(
+            _refusal("does not follow the arm's motion", "the order of its columns and its clock")
+        )
     window_folds = motion.fold[motion.centres]
-    others = [arm.replace(base_sensor=fit.solve(window_folds != fold)[0]) for fold, arm in zip(range(FOLDS), folds, strict=True)]
+    others = [
+        arm.replace(base_sensor=fit.solve(window_folds != fold)[0])
+        for fold, arm in zip(range(FOLDS), folds, strict=True)
+    ]
     fitted = robot.replace(base_sensor=sensor)
     fitted = with_uncertainty(fitted, measure_uncertainty(motion, fitted, others))
     assert fitted.base_sensor is not None
@@ -79,13 +84,19 @@ def _wrench(motion: Motion, robot: Robot, inertias: Floats) -> Floats:
 def _roughly_turned(motion: Motion, robot: Robot, measured: Floats) -> BaseSensor:
     """Return the sensor turned so that the changes of the wrench line up, however it is mounted."""
     assert robot.base_sensor is not None
-    expected, felt = (values - values.mean(axis=0) for values in (_wrench(motion, robot, robot.inertias), measured))
+    expected, felt = (
+        values - values.mean(axis=0) for values in (_wrench(motion, robot, robot.inertias), measured)
+    )
     swings = np.linalg.svd(expected[:, 3:], compute_uv=False) / np.sqrt(len(felt))
     if swings[1] < _LEAST_SWING * force_unit(robot, with_base=True)[-1]:
-        raise CalibrationError(_refusal("changes too little to calibrate on", "that the first two joints move widely"))
+        raise CalibrationError(
+            _refusal("changes too little to calibrate on", "that the first two joints move widely")
+        )
     size = float(np.linalg.norm(felt[:, 3:]) / np.linalg.norm(expected[:, 3:]))
     if not _SIZE_RANGE[0] < size < _SIZE_RANGE[1]:
-        raise CalibrationError(_refusal(f"is {size:.3g} times what the arm's motion gives", "that it is in N and N·m"))
+        raise CalibrationError(
+            _refusal(f"is {size:.3g} times what the arm's motion gives", "that it is in N and N·m")
+        )
     left, _, right = np.linalg.svd(expected.reshape(-1, 3).T @ felt.reshape(-1, 3))
     if np.linalg.det(left @ right) < 0:
         raise CalibrationError(_refusal("has the wrong sign", "that it is what the arm puts on the sensor"))
@@ -120,4 +131,6 @@ class _Fit:
         of_links, turn, bias = np.split(solution.parameters, [-9, -6])
         bodies = [mass_properties(inertia) for inertia in inertia_of(of_links.reshape(-1, 10))]
         sensor = _turned(self._sensor, Rotation.from_rotvec(turn).as_matrix())
-        return BaseSensor.model_validate(dict(sensor) | {"bias": bias.tolist(), "bodies": bodies}), solution.noise
+        return BaseSensor.model_validate(
+            dict(sensor) | {"bias": bias.tolist(), "bodies": bodies}
+        ), solution.noise

@@ -54,12 +54,14 @@ def measure_uncertainty(motion: Motion, fitted: Robot, robots: Sequence[Robot]) 
     for name in ("fast", "smooth"):
         peaks = peaks_per_second(scores[f"{name}_score"] * _NO_ALARMS, scores["step"])
         margin = 1 + min(0.5, _UNSEEN_SECONDS[name] / len(peaks))
-        fields[name] = Channel(**fields[name] | {"limit": margin * max(LEAST_LIMIT, float(alarm_level(peaks)))})
+        fields[name] = Channel(
+            **fields[name] | {"limit": margin * max(LEAST_LIMIT, float(alarm_level(peaks)))}
+        )
     return Uncertainty(**fields)
 
 
 def with_uncertainty(robot: Robot, uncertainty: Uncertainty | dict[str, Any]) -> Robot:
-    """Return the robot with the uncertainty of its joints or, if it has one, with its calibrated base sensor."""
+    """Return the robot with this uncertainty for its calibrated base sensor, or else for its joints."""
     if robot.base_sensor and can_use_base(robot):
         return robot.replace(base_sensor=dict(robot.base_sensor) | {"uncertainty": uncertainty})
     return robot.replace(uncertainty=uncertainty)

@@ -148,7 +148,7 @@ def judge_joints(validation: Validation, robot: Robot) -> tuple[JointVerdict, ..
 
 
 def _steady_friction(torque: Floats, speed: Floats) -> float:
-    """Return the mean torque along the motion: in a one-way sweep there is no spread to hold a misfit against."""
+    """Return the mean torque along the motion: a one-way sweep has no spread to judge a misfit by."""
     return float(abs(np.mean(torque * np.sign(speed))))
 
 

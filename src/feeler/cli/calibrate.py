@@ -3,17 +3,25 @@
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from feeler.cli.options import AsJson, ColumnMapPath, ReportPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import check_outputs, print_json, print_table, warn
-from feeler.errors import SettingError
+from feeler.cli.output import CHECK_ONLY, check_outputs, print_json, print_table, warn, warn_of
+from feeler.errors import CalibrationError, SettingError
 
 if TYPE_CHECKING:
     from feeler.calibration.calibrate import Calibration
+    from feeler.calibration.setup import Unknown
     from feeler.logs.log import Log
+
+# What `check` would find of a value that is about to be estimated.
+_EXPLAINED = {
+    "torque-constants": ("effort_scale", "sign_flipped"),
+    "gravity": ("gravity_direction",),
+    "payload": ("payload",),
+}
 
 
 class _Unknown(StrEnum):
@@ -55,6 +63,7 @@ def calibrate(
     """Identify inertias and friction, and set thresholds, from contact-free motion."""
     from feeler.calibration import calibrate as calibration
     from feeler.calibration.cutoffs import propose_cutoffs
+    from feeler.diagnosis.check import check
     from feeler.logs.read import read_log
     from feeler.robot.file import load_robot, save_robot
 
@@ -73,13 +82,22 @@ def calibrate(
 
     free, with_load, pushed, hit = map(read, (logs, loaded, pushes, hits))
     unknowns = [cast("Unknown", unknown.value) for unknown in estimate or ()]
+    expected = [*CHECK_ONLY, *(kind for unknown in unknowns for kind in _EXPLAINED[unknown])]
+    expected += _EXPLAINED["torque-constants"] if loaded else ()
+    for log in (*free, *pushed, *hit):
+        warn_of(check(log, arm, expected).findings)
+    for log in with_load:
+        warn_of(check(log, arm, [*expected, "payload"]).findings)
     result = calibration.calibrate(
         free, arm, estimate=unknowns, loaded=with_load, payload_mass=payload_mass, refit=refit
     )
-    for finding in result.findings:
-        warn(finding.message, finding.severity)
-    cutoffs = propose_cutoffs(pushed, hit, result.robot) if pushed else None
+    warn_of(result.findings)
     save_robot(result.robot, output)
+    cutoffs = None
+    try:
+        cutoffs = propose_cutoffs(pushed, hit, result.robot) if pushed else None
+    except CalibrationError as error:
+        warn(f"no cut-offs are proposed: {error}")
     if report:
         from feeler.report.calibration import write_calibration_report
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from feeler.cli.options import ColumnMapPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import check_outputs, warn
+from feeler.cli.output import check_outputs, warn_of
 
 
 def convert(
@@ -33,8 +33,7 @@ def convert(
         nonlocal samples
         for chunk in read_chunks(log, arm, columns=columns, topic=topic, wrench_topic=wrench_topic):
             samples += len(chunk)
-            for finding in chunk.findings:
-                warn(finding.message, finding.severity)
+            warn_of(chunk.findings)
             yield chunk
 
     write_log(chunks(), output)

@@ -1,16 +1,21 @@
 """`feeler detect`: find and classify the touches in logs."""
 
+import math
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from feeler.cli.options import AsJson, ColumnMapPath, ReportPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.cli.output import CHECK_ONLY, check_outputs, print_json, print_table, warn_of
 
 if TYPE_CHECKING:
-    from feeler.detection.results import Detection
+    from feeler.detection.results import Detection, Event
+    from feeler.diagnosis.check import Inspector
+    from feeler.logs.log import Log
 
 
 def detect(
@@ -46,6 +51,7 @@ def detect(
     import numpy as np
 
     from feeler.detection import offline
+    from feeler.diagnosis.check import Inspector
     from feeler.logs.read import read_chunks
     from feeler.logs.write import table_writer
     from feeler.robot.file import load_robot
@@ -60,6 +66,7 @@ def detect(
     with ExitStack() as outputs:
         append = residuals and outputs.enter_context(table_writer(residuals))
         for path in logs:
+            inspector = Inspector(arm)
             chunks = read_chunks(path, arm, columns=columns, topic=topic, wrench_topic=wrench_topic)
             if report:
                 traces.append(Trace(arm))
@@ -68,17 +75,22 @@ def detect(
                 if report:
                     traces[-1].add(batch)
                 if append:
-                    append(
-                        ({"log": np.full(len(batch.t), str(path))} if len(logs) > 1 else {}) | batch.columns()
-                    )
+                    named = {"log": np.full(len(batch.t), str(path))} if len(logs) > 1 else {}
+                    append(named | batch.columns())
 
-            wanted = keep if residuals or report else None
             result = offline.detect(
-                chunks, arm, method=method, sensitivity=sensitivity, tare=tare, on_residuals=wanted
+                _inspected(chunks, inspector),
+                arm,
+                method=method,
+                sensitivity=sensitivity,
+                tare=tare,
+                base_sensor=not no_base_sensor,
+                on_residuals=keep if residuals or report else None,
             )
-            for finding in result.findings:
-                warn(finding.message, finding.severity)
-            results.append(result)
+            # The reader's findings are in both.
+            findings = dict.fromkeys((*result.findings, *inspector.finish(CHECK_ONLY).findings))
+            results.append(replace(result, findings=tuple(findings)))
+            warn_of(findings)
     if report:
         settings = {
             "robot": robot,
@@ -103,34 +115,35 @@ def detect(
         )
 
 
+def _inspected(chunks: Iterable["Log"], inspector: "Inspector") -> Iterator["Log"]:
+    for chunk in chunks:
+        inspector.add(chunk)
+        yield chunk
+
+
+def _cells(event: "Event") -> dict[str, str]:
+    point, force = event.point_in_link, event.force_in_link
+    place = point and " ".join(f"{1000 * part:.0f}" for part in point)
+    basis = "" if event.point_basis == "surface" else f" ({event.point_basis})"
+    return {
+        "start [s]": f"{event.start:.3f}",
+        "detected [s]": "" if event.detected is None else f"{event.detected:.3f}",
+        "length [s]": f"{event.end - event.start:.3f}",
+        "kind": event.kind,
+        "link": f"{event.joint} {event.link}",
+        "candidates": " ".join(map(str, event.candidates)),
+        "direction": f"{event.direction:+d}",
+        "peak [N·m]": f"{max(map(abs, event.peak_torque)):.1f}",
+        "force [N]": f"{math.hypot(*force):.0f}" if force else "",
+        "point in link [mm]": f"{place} ± {1e3 * (event.point_uncertainty or 0):.0f}{basis}" if point else "",
+    }
+
+
 def print_detection(name: str, result: "Detection") -> None:
     """Print one log's events and faults."""
-    if result.events:
-        print_table(
-            (
-                "start [s]",
-                "detected [s]",
-                "length [s]",
-                "kind",
-                "link",
-                "candidates",
-                "direction",
-                "peak [N·m]",
-            ),
-            (
-                (
-                    f"{event.start:.3f}",
-                    "" if event.detected is None else f"{event.detected:.3f}",
-                    f"{event.end - event.start:.3f}",
-                    event.kind,
-                    f"{event.joint} {event.link}",
-                    " ".join(map(str, event.candidates)),
-                    f"{event.direction:+d}",
-                    f"{max(map(abs, event.peak_torque)):.1f}",
-                )
-                for event in result.events
-            ),
-        )
+    if cells := [_cells(event) for event in result.events]:
+        headings = [heading for heading in cells[0] if any(row[heading] for row in cells)]
+        print_table(headings, ([row[heading] for heading in headings] for row in cells))
     if result.faults:
         typer.echo()
         rows = (

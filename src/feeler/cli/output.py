@@ -3,16 +3,28 @@
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from feeler.errors import OutputError
 
+if TYPE_CHECKING:
+    from feeler.logs.log import Finding
+
+CHECK_ONLY = ("little_motion", "too_short", "no_masses", "no_torque_constants")
+"""The findings that only say what `check` could not check, which other commands leave out."""
+
 
 def warn(message: str, severity: str = "warning") -> None:
     """Print a warning or a note on stderr."""
     typer.echo(f"{severity}: {message}", err=True)
+
+
+def warn_of(findings: Iterable["Finding"]) -> None:
+    """Print findings on stderr."""
+    for finding in findings:
+        warn(finding.message, finding.severity)
 
 
 def print_json(content: Any) -> None:

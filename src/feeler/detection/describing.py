@@ -64,7 +64,9 @@ class Describer:
         """Return the events of episodes that are no faults."""
         if not len(episodes):
             return []
-        places = self._located(episodes) if self._engine.state["is_adaptive"] else self._by_last_joint(episodes)
+        places = (
+            self._located(episodes) if self._engine.state["is_adaptive"] else self._by_last_joint(episodes)
+        )
         times = (episodes[key].tolist() for key in ("kind", "start", "detected", "escalated", "end"))
         peaks = episodes["peak_torque"][:, : self._count].tolist()
         return [
@@ -85,7 +87,12 @@ class Describer:
         links = self._engine.robot.driven_links
         for joint, direction in episodes[["joint", "direction"]].tolist():
             candidates = tuple(range(joint, self._count + 1))
-            yield {"joint": joint, "link": links[joint - 1].name, "candidates": candidates, "direction": direction}
+            yield {
+                "joint": joint,
+                "link": links[joint - 1].name,
+                "candidates": candidates,
+                "direction": direction,
+            }
 
     def _located(self, episodes: Records) -> Iterator[dict[str, Any]]:
         locations, links = self.locator.locate(episodes), self._engine.robot.links

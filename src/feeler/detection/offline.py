@@ -82,6 +82,10 @@ def detect(
     with_base = base_sensor and first.base_wrench is not None and can_use_base(robot, method)
     engine = Engine(robot, method, sensitivity, tare, with_base)
     findings = _base_findings(first, robot) if base_sensor and method == "adaptive" else []
+    if robot.uncertainty is None:
+        remedy = "Run `feeler calibrate`" + ("." if tare else ", or give --tare on an untouched start.")
+        message = f"{robot.name} is not calibrated, so its thresholds are a guess from its weight. {remedy}"
+        findings.append(Finding("not_calibrated", message, severity="note" if tare else "warning"))
     for chunk in chain([first], chunks):
         findings += chunk.findings
         if on_residuals is None:
@@ -104,7 +108,9 @@ def _base_findings(log: Log, robot: Robot) -> list[Finding]:
         cause = "has no base wrench for the robot's base sensor. Record it"
     else:
         return []
-    return [Finding("base_sensor_unused", f"{log.name}: {cause}; the joints are used alone.", severity="note")]
+    return [
+        Finding("base_sensor_unused", f"{log.name}: {cause}; the joints are used alone.", severity="note")
+    ]
 
 
 def _residuals(samples: Records, joint_count: int) -> Residuals:

@@ -177,6 +177,4 @@ def _copy(name: str, values: ArrayLike | None, target: Floats) -> None:
             raise ValueError
         target[...] = values
     except (TypeError, ValueError) as cause:
-        raise LogError(
-            f"{name} must hold {len(target)} numbers, not {values!r}."
-        ) from cause
+        raise LogError(f"{name} must hold {len(target)} numbers, not {values!r}.") from cause

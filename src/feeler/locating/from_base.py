@@ -28,7 +28,7 @@ _DEVIATIONS = 2.0
 
 @inlined
 def gather_wrenches(scene: Record, bodies: Records, episode: Record) -> None:
-    """Set each link's mean wrench over the views. A force that stays at one point keeps its line through it."""
+    """Set each link's mean wrench over the views. Its line still passes through the touched point."""
     count, whole = scene.joint_count, 0.0
     for view in range(VIEWS):
         whole += math.sqrt(episode.view_weights[view])
@@ -50,11 +50,13 @@ def gather_wrenches(scene: Record, bodies: Records, episode: Record) -> None:
 
 @inlined
 def _line(scene: Record, body: Record, variance: Floats) -> tuple[Vector, Vector, float, float]:
-    """Return a point and the direction of the line in a link, its deviation there, and the wrench's pitch [m]."""
+    """Return a point of the line in a link, its direction, its deviation there, and its pitch [m]."""
     force, moment = triple(scene.wrenches[body.link, 0]), triple(scene.wrenches[body.link, 1])
     size = norm(force) + 1e-30
     direction = scale(1 / size, force)
-    lever = norm(subtract(from_frame(scene.poses[body.link], triple(body.centre), 1.0), column(scene.sensor, 0, 3)))
+    lever = norm(
+        subtract(from_frame(scene.poses[body.link], triple(body.centre), 1.0), column(scene.sensor, 0, 3))
+    )
     of_axes = 0.0
     for k in range(3):
         of_axes += (lever**2 * variance[scene.joint_count + k] + variance[scene.joint_count + k + 3]) / 3
@@ -63,7 +65,9 @@ def _line(scene: Record, body: Record, variance: Floats) -> tuple[Vector, Vector
 
 
 @inlined
-def weigh_body(scene: Record, bodies: Records, solids: Records, faces: Floats, row: int, variance: Floats) -> float:
+def weigh_body(
+    scene: Record, bodies: Records, solids: Records, faces: Floats, row: int, variance: Floats
+) -> float:
     """Return a body's log-likelihood, less a constant."""
     body = bodies[row]
     anchor, direction, deviation, _ = _line(scene, body, variance)
@@ -95,7 +99,9 @@ def joint_misfit(scene: Record, bodies: Records, link: int, variance: Floats) ->
 
 
 @inlined
-def estimate(scene: Record, body: Record, solids: Records, faces: Floats, variance: Floats, location: Record) -> None:
+def estimate(
+    scene: Record, body: Record, solids: Records, faces: Floats, variance: Floats, location: Record
+) -> None:
     """Set the force's direction, the point, how it was found, and how far it moves with the line's error."""
     anchor, direction, deviation, pitch = _line(scene, body, variance)
     put(location.force, direction)

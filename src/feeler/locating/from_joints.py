@@ -2,8 +2,8 @@
 
 A force F at a point gives the torques Jᵀ·F. With F unknown and Gaussian, the measured torques are Gaussian
 with the covariance noise + σ²·JᵀJ. That likelihood, weighted by how squarely the best F pushes inward, is
-averaged over a link's surface and over sizes σ. A link further out can imitate one further in only for special
-forces, and the average counts that against it.
+averaged over a link's surface and over sizes σ. A link further out can imitate one further in only for
+special forces, and the average counts that against it.
 """
 
 import math

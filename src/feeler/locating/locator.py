@@ -63,7 +63,11 @@ def _locate_by_joints(
             scene.evidence[row] = from_joints.weigh_body(scene, bodies, row, best)
             best = max(best, scene.evidence[row])
         from_joints.estimate(scene, bodies[row], location)
-        if share >= _SURE_LINK and row < scene.link_count and location.uncertainty <= _WIDEST_POINT * scene.reach:
+        if (
+            share >= _SURE_LINK
+            and row < scene.link_count
+            and location.uncertainty <= _WIDEST_POINT * scene.reach
+        ):
             location.basis = AXIS if bodies[row].shape_doubt else SURFACE
         else:
             forget(location.force)

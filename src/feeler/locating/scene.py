@@ -61,7 +61,9 @@ def place_links(scene: Record, bodies: Records, q: Floats) -> None:
             else:
                 moved = scale((1 - body.turns) * position, axis)
             is_point = 1.0 * (k == 3)
-            pose[0, k], pose[1, k], pose[2, k] = from_frame(parent, from_frame(body.frame, moved, is_point), is_point)
+            pose[0, k], pose[1, k], pose[2, k] = from_frame(
+                parent, from_frame(body.frame, moved, is_point), is_point
+            )
 
 
 @inlined
@@ -72,7 +74,9 @@ def feel(scene: Record, torque: Floats, variance: Floats) -> None:
         largest = max(largest, abs(torque[j]))
     for j in range(scene.joint_count):
         scene.torque[j] = torque[j]
-        scene.variance[j] = variance[j] + (scene.model_error[j] * torque[j]) ** 2 + (_CROSS_TALK * largest) ** 2
+        scene.variance[j] = (
+            variance[j] + (scene.model_error[j] * torque[j]) ** 2 + (_CROSS_TALK * largest) ** 2
+        )
 
 
 @inlined

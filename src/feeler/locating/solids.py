@@ -92,11 +92,17 @@ def _cross_solid(solid: Record, anchor: Vector, direction: Vector) -> Crossing:
 def _cross_mesh(faces: Floats, anchor: Vector, direction: Vector) -> Crossing:
     entry = np.inf
     for face in faces:
-        a, b, c = subtract(triple(face[0]), anchor), subtract(triple(face[1]), anchor), subtract(triple(face[2]), anchor)
+        a, b, c = (
+            subtract(triple(face[0]), anchor),
+            subtract(triple(face[1]), anchor),
+            subtract(triple(face[2]), anchor),
+        )
         # Seen along the line, these are the corners' weights; all are positive where it passes inward.
         u, v, w = dot(cross(c, b), direction), dot(cross(a, c), direction), dot(cross(b, a), direction)
         if min(u, v, w) >= 0 and u + v + w > 0:
-            entry = min(entry, (u * dot(a, direction) + v * dot(b, direction) + w * dot(c, direction)) / (u + v + w))
+            entry = min(
+                entry, (u * dot(a, direction) + v * dot(b, direction) + w * dot(c, direction)) / (u + v + w)
+            )
     if entry < np.inf:
         return 0.0, add(anchor, scale(entry, direction))
     # A line that misses a mesh comes nearest to it on an edge.

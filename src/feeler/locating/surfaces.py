@@ -19,8 +19,8 @@ from feeler.sensing.sample import integers, reals
 POINTS = 256
 
 BODY = lane_record(
-    [("points", "f8", (3, POINTS)), ("normals", "f8", (3, POINTS)), ("shares", "f8", POINTS)]
-    + [("frame", "f8", (3, 4)), ("axis", "f8", 3), ("centre", "f8", 3)]
+    [(name, "f8", (3, POINTS)) for name in ("points", "normals")]
+    + [("shares", "f8", POINTS), ("frame", "f8", (3, 4)), ("axis", "f8", 3), ("centre", "f8", 3)]
     + reals("multiplier offset turns spacing shape_doubt odds")
     + integers("link parent joint first_solid end_solid")
 )
@@ -88,7 +88,7 @@ def _surfaces(links: tuple[Link, ...], flange: Origin) -> Surfaces:
 
 def _half(shape: Shape) -> Floats:
     length = 0.0 if shape.kind == "sphere" else shape.length
-    return 0.5 * np.array(shape.size if shape.kind == "box" else (0, 0, length))
+    return np.asarray(np.multiply(0.5, shape.size if shape.kind == "box" else (0, 0, length)))
 
 
 def _capsule(start: Floats, end: Floats, radius: float) -> Shape:
@@ -99,7 +99,7 @@ def _capsule(start: Floats, end: Floats, radius: float) -> Shape:
 
 
 def _along_axis(robot: Robot, place: int, radius: float) -> tuple[Shape, ...]:
-    """Return a guess of a link: from its joint to the next, through its centre of mass, as offset arms bend."""
+    """Guess a link: from its joint to the next, through its centre of mass, as offset arms bend."""
     children = [link.xyz for link, parent in zip(robot.links, robot.parents, strict=True) if parent == place]
     far = np.array(children[0] if children else robot.flange.xyz)
     link = robot.links[place]
@@ -112,7 +112,7 @@ def _spread_points(body: Records, shapes: tuple[Shape, ...]) -> None:
     pieces = [_pieces(shape) for shape in shapes]
     areas = np.concatenate([area for area, _ in pieces])
     ends = np.cumsum(areas)
-    strip, turn = (np.arange(POINTS) + 0.5) / POINTS * ends[-1], np.arange(POINTS) * _GOLDEN % 1
+    strip, turn = (np.arange(POINTS) + 0.5) / POINTS * ends[-1], np.arange(POINTS, dtype=float) * _GOLDEN % 1
     piece = np.searchsorted(ends, strip)
     along = 1 - (ends[piece] - strip) / areas[piece]
     first = 0
@@ -139,7 +139,9 @@ def _pieces(shape: Shape) -> tuple[Floats, Floats]:
     # The upper half of the profile, as radius and height.
     angle = np.linspace(0, np.pi / 2, 9)
     upper = shape.radius * np.column_stack([np.cos(angle), np.sin(angle)])
-    upper = (np.array([(shape.radius, 0), (0, 0)]) if shape.kind == "cylinder" else upper) + np.array([0, half])
+    upper = (np.array([(shape.radius, 0), (0, 0)]) if shape.kind == "cylinder" else upper) + np.array(
+        [0, half]
+    )
     profile = np.concatenate([upper[::-1] * (1, -1), upper])
     bands = np.stack([profile[:-1], profile[1:]], axis=1)
     return np.pi * bands[:, :, 0].sum(axis=1) * np.linalg.norm(bands[:, 1] - bands[:, 0], axis=1), bands

@@ -13,7 +13,10 @@ _NEAR_SINGULAR = 0.04  # About the least singular value of the Jacobian, with le
 @inlined
 def wrench_from_base(scene: Record, location: Record) -> None:
     """Move the base sensor's wrench to the flange."""
-    force, moment = triple(scene.wrenches[scene.link_count - 1, 0]), triple(scene.wrenches[scene.link_count - 1, 1])
+    force, moment = (
+        triple(scene.wrenches[scene.link_count - 1, 0]),
+        triple(scene.wrenches[scene.link_count - 1, 1]),
+    )
     moment = subtract(moment, cross(column(scene.flange, 0, 3), force))
     put(location.tool_wrench, to_frame(scene.flange, force, 0.0))
     put(location.tool_wrench[3:], to_frame(scene.flange, moment, 0.0))

@@ -87,10 +87,12 @@ def pack_links(robot: Robot, inertias: Floats | None = None) -> Records:
 
 
 def pack_base_links(robot: Robot, inertias: Floats | None = None) -> Records:
-    """Return the constants for the base sensor's terms; `inertias` stand in for those the base sensor sees."""
+    """Return the constants for the base sensor's terms; `inertias` stand in for those that it sees."""
     sensor = robot.base_sensor
     assert sensor is not None
-    packed = pack_links(robot, robot.with_payload(sensor.bodies or robot.links) if inertias is None else inertias)
+    packed = pack_links(
+        robot, robot.with_payload(sensor.bodies or robot.links) if inertias is None else inertias
+    )
     to_sensor, roots = sensor.transform[:3, :3].T, packed["parent"] == 0
     packed["rotation"][roots] = to_sensor @ packed["rotation"][roots]
     packed["position"][roots] = (packed["position"][roots] - sensor.position) @ to_sensor.T

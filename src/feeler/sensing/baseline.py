@@ -113,7 +113,9 @@ def _find_span(state: Record, sample: Record, j: Group, timing: float) -> None:
     hold = state.stiction[j] + _LOAD_MARGIN * state.load[j] * abs(sample.gravity[j])
     hold *= 1 + max(0.0, -state.factor[j])
     untried = clamp((sample.speed[j] - state.tried_speed[j]) * state.per_untried_speed[j], 0.0, 1.0)
-    doubt = untried * (hold + 0.3 * abs(state.friction[j])) + timing * state.low_gain[j] * abs(sample.momentum[j])
+    doubt = untried * (hold + 0.3 * abs(state.friction[j])) + timing * state.low_gain[j] * abs(
+        sample.momentum[j]
+    )
     if state.payload_time > 0:
         doubt += state.payload_doubt[j]
     dry, error = state.dry[j] * (1 - state.factor[j]), (state.holding_error + state.forgotten[j]) * hold
@@ -121,14 +123,18 @@ def _find_span(state: Record, sample: Record, j: Group, timing: float) -> None:
     ceiling = state.stuck[j] * clamp(dry + hold, 0.0, error) + doubt
     # The span opens at once, and closes with the lag that `external` has.
     state.floor[j] = min(floor, state.floor[j] + state.quick_share * (floor - state.floor[j]) - 1e-100)
-    state.ceiling[j] = max(ceiling, state.ceiling[j] + state.quick_share * (ceiling - state.ceiling[j]) + 1e-100)
+    state.ceiling[j] = max(
+        ceiling, state.ceiling[j] + state.quick_share * (ceiling - state.ceiling[j]) + 1e-100
+    )
     sample.doubt[j] = 0.5 * (state.ceiling[j] - state.floor[j])
 
 
 @inlined
 def _find_variances(state: Record, sample: Record, j: Group) -> None:
     friction = state.friction[j]
-    untracked = state.bias_variance[j] + friction * (2 * state.covariance[j] + friction * state.factor_variance[j])
+    untracked = state.bias_variance[j] + friction * (
+        2 * state.covariance[j] + friction * state.factor_variance[j]
+    )
     state.slow_gravity[j] += state.gravity_share * (sample.gravity[j] - state.slow_gravity[j]) + 1e-100
     sample.load_swing[j] = square(state.inertial[j]) + square(sample.gravity[j] - state.slow_gravity[j])
     sample.vibration[j] = state.vibration[j]

@@ -123,7 +123,10 @@ def could_explain_excess(state: Record) -> bool:
 def absorb_excess(state: Record) -> None:
     """Take what a touch has left behind into the offsets: gears and sensors keep some of a load."""
     for j in lanes(state.channel_count):
-        left, noise = confine(state.excess[j], state.excess_smooth[j], 0.0), math.sqrt(state.smooth_variance[j])
+        left, noise = (
+            confine(state.excess[j], state.excess_smooth[j], 0.0),
+            math.sqrt(state.smooth_variance[j]),
+        )
         _move_centre(state, j, state.bias[j] + left - clamp(left, -noise, noise), state.factor[j])
         state.forgotten[j] = 2.0
     commit(state)

@@ -11,7 +11,15 @@ from feeler.compiled import BLOCK
 from feeler.errors import LogError, RobotError, SettingError
 from feeler.lanes import aligned_zeros
 from feeler.logs.log import Log
-from feeler.robot.dynamics import JOINT_BLOCK, Records, base_terms, dynamics_terms, link_blocks, pack_base_links, pack_links
+from feeler.robot.dynamics import (
+    JOINT_BLOCK,
+    Records,
+    base_terms,
+    dynamics_terms,
+    link_blocks,
+    pack_base_links,
+    pack_links,
+)
 from feeler.robot.model import Robot
 from feeler.sensing import baseline, drift, intake, judging, observers
 from feeler.sensing.defaults import default_thresholds, default_uncertainty
@@ -146,7 +154,8 @@ class Engine:
         count, pose = self.channel_count, self.state["angle"][: robot.joint_count]
         terms = (dynamics_terms, base_terms)[: 1 + self.with_base]
         before, after = (
-            np.concatenate([of(arm, pose, 0 * pose).gravity[0] for of in terms]) for arm in (self.robot, robot)
+            np.concatenate([of(arm, pose, 0 * pose).gravity[0] for of in terms])
+            for arm in (self.robot, robot)
         )
         unfinished = self.state["payload_doubt"][:count] * (self.state["payload_time"] > 0)
         self.state["payload_doubt"][:count] = np.abs(after - before) + unfinished

@@ -87,4 +87,4 @@ def advance(section: Floats, j: Group, value: Lanes) -> Lanes:
     level = section[_LEVEL][j] = value + section[_XX][j] * offset + section[_XV][j] * rate
     # The constant keeps a decayed rate out of the denormal range, where arithmetic is slow.
     rate = section[_RATE][j] = section[_VX][j] * offset + section[_VV][j] * rate + 1e-100
-    return (section[_DIRECT][j] * value + section[_OF_RATE][j] * rate + section[_OF_LEVEL][j] * level)
+    return section[_DIRECT][j] * value + section[_OF_RATE][j] * rate + section[_OF_LEVEL][j] * level

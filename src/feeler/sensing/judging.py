@@ -28,7 +28,7 @@ FIELDS = (
     + per_joint("fast_scale smooth_scale")  # Each joint's threshold alone, in standard deviations.
     + per_joint("fast_z smooth_z band_z hit_torque per_hit_torque")
     + per_joint("low_threshold band_threshold")
-    + reals("sensitivity contact_time over_time quiet_time since_hit since_peak ringing")
+    + reals("sensitivity contact_time over_time quiet_time quiet_score since_hit since_peak ringing")
     + reals("fast_peak smooth_peak size_peak peak_suddenness")
     + integers("is_adaptive verdict")
 )
@@ -36,6 +36,8 @@ FIELDS = (
 _RELEASE_SCORE = 0.6
 _RELEASE_TIME = 0.1  # [s]; longer than a ringing arm takes to swing through zero.
 _LEFT_BEHIND = 0.15  # Share of a touch's peak under which it has let go.
+_LARGEST_LEFT = 4.0  # In thresholds; more is a hand that has stayed.
+_STILL_FADING = 0.7  # In thresholds per `_RELEASE_TIME`.
 _RINGING_SHARE = 0.5
 _RINGING_TIME = 0.3  # [s]
 _HIT_FORCE = 3.0  # [N] in the band-pass residual, at full reach.
@@ -185,8 +187,15 @@ def _release(state: Record, sample: Record) -> None:
     for j in lanes(state.channel_count):
         size += total(max(square(state.excess[j]), square(state.excess_smooth[j])))
     state.size_peak = max(state.size_peak, size)
-    let_go = size < _LEFT_BEHIND**2 * state.size_peak and drift.could_explain_excess(state)
+    let_go = size < _LEFT_BEHIND**2 * state.size_peak and sample.smooth_score < _LARGEST_LEFT
+    let_go = let_go and drift.could_explain_excess(state)
+    if state.quiet_time == 0:
+        state.quiet_score = sample.smooth_score
     state.quiet_time = state.quiet_time + sample.step if let_go or sample.score < _RELEASE_SCORE else 0.0
     if state.quiet_time >= _RELEASE_TIME:
-        drift.absorb_excess(state)
-        restart(state)
+        # What is still fading is no drift: taken for it, its end would be felt as a new touch.
+        if sample.score >= _RELEASE_SCORE and state.quiet_score - sample.smooth_score > _STILL_FADING:
+            state.quiet_time = 0.0
+        else:
+            drift.absorb_excess(state)
+            restart(state)

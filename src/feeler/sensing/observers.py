@@ -43,7 +43,9 @@ def set_up(state: Record, robot: Robot, method: str, channel_count: int) -> None
     """Write this stage's constants for `robot`."""
     count = robot.joint_count
     # The base sensor's axes take the first joint's gains: equal filters leave a force's line where it is.
-    k, k1, k2, k3 = (np.append(gain, [gain[0]] * (channel_count - count)) for gain in robot.observer.gains(count))
+    k, k1, k2, k3 = (
+        np.append(gain, [gain[0]] * (channel_count - count)) for gain in robot.observer.gains(count)
+    )
     if robot.base_sensor and channel_count > count:
         state["offset"][count:channel_count] = np.negative(robot.base_sensor.bias)
     if method == "filter":

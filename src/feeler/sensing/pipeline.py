@@ -151,7 +151,9 @@ def _servos_off(state: Record, sample: Record) -> bool:
         given += total(torque)
         needed += total(gravity)
         resting &= all_lanes(abs(sample.dq[j]) < SLIDING_SPEED)
-        stranded |= any_lane((gravity > state.stiction[j] + state.drift[j]) & (torque < _UNPOWERED_SHARE * gravity))
+        stranded |= any_lane(
+            (gravity > state.stiction[j] + state.drift[j]) & (torque < _UNPOWERED_SHARE * gravity)
+        )
     if given == 0 and (state.is_current or stranded):
         state.has_lost_power = True
     elif state.last_state == FAULT and state.has_lost_power:
