@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -81,7 +81,7 @@ def calibrate(
         ]
 
     free, with_load, pushed, hit = map(read, (logs, loaded, pushes, hits))
-    unknowns = [cast("Unknown", unknown.value) for unknown in estimate or ()]
+    unknowns: list[Unknown] = [unknown.value for unknown in estimate or ()]
     expected = [*CHECK_ONLY, *(kind for unknown in unknowns for kind in _EXPLAINED[unknown])]
     expected += _EXPLAINED["torque-constants"] if loaded else ()
     for log in (*free, *pushed, *hit):

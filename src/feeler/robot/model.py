@@ -123,9 +123,7 @@ class Robot(Setup):
     def _check_meshes(self) -> Self:
         meshes = [shape.mesh for link in self.links for shape in link.shapes if shape.mesh]
         # With each capsule's lines.
-        stored = sum(
-            len(mesh.vertices) + len(mesh.faces) + 400 for mesh in meshes
-        )
+        stored = sum(len(mesh.vertices) + len(mesh.faces) + 400 for mesh in meshes)
         if stored > MAX_STORED_MESH_BYTES:
             raise ValueError(
                 f"its {len(meshes)} meshes would take {stored / 1e6:.2f} MB in a robot file; the limit is "
