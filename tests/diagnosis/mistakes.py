@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+import feeler
 from feeler.robot.dynamics import dynamics_terms
 
 
@@ -36,7 +37,7 @@ def flipped(log, *joints):
     return with_effort(log, log.effort * signs(log, joints))
 
 
-def mislabelled(log, robot):
+def mislabelled(log):
     """Amperes in the torque columns, or newton-metres in the current columns."""
     return replace(log, current=log.torque, torque=log.current)
 
@@ -65,7 +66,7 @@ def every_mistake(log, robot):
         yield "deg/s", replace(log, dq=np.degrees(log.dq)), "velocity_mismatch", None
         yield "velocity sign", replace(log, dq=log.dq * signs(log, [2])), "velocity_mismatch", (2,)
     other = "current_as_torque" if log.torque is None else "torque_as_current"
-    yield "other effort", mislabelled(log, robot), other, None
+    yield "other effort", mislabelled(log), other, None
     yield "no gravity", remounted(log, robot, (0, 0, 0)), "gravity_removed", None
     for joint in range(1, count + 1):
         yield f"sign {joint}", flipped(log, joint), "sign_flipped", (joint,)
@@ -79,3 +80,22 @@ def every_mistake(log, robot):
     yield "wall", remounted(log, robot, (0, -9.81, 0)), "gravity_direction", None
     yield "tilt", remounted(log, robot, tilted(15)), "gravity_direction", None
     yield "payload", loaded(log, robot, 0.12 * robot.inertias[:, 3, 3].sum()), "payload", None
+
+
+def warnings(log, robot, ignore=()):
+    return [finding for finding in feeler.check(log, robot, ignore).findings if finding.severity == "warning"]
+
+
+def kinds(log, robot):
+    return [finding.kind for finding in warnings(log, robot)]
+
+
+def misnamed(log, robot, skip=(), ignore=()):
+    """Return the warnings for each mistake that is not named alone, and with its joints."""
+    wrong = {}
+    for name, spoilt, kind, joints in every_mistake(log, robot):
+        if name not in skip:
+            found = [(finding.kind, finding.joints) for finding in warnings(spoilt, robot, ignore)]
+            if len(found) != 1 or found[0] != (kind, joints or found[0][1]):
+                wrong[name] = found
+    return wrong

@@ -64,8 +64,8 @@ def test_any_log_gives_a_diagnosis(seed):
         assert all(1 <= joint <= count for joint in finding["joints"])
 
 
-def test_twelve_joints_that_fit_nothing_get_one_warning():
-    findings = feeler.check(waves(600, 12), chain(["revolute"] * 11 + ["prismatic"])).findings
+def test_twelve_joints_with_a_small_effort_get_one_warning():
+    findings = feeler.check(waves(200, 12), chain(["revolute"] * 11 + ["prismatic"])).findings
     assert len([finding for finding in findings if finding.severity == "warning"]) == 1
 
 

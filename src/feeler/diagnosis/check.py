@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from feeler.diagnosis.causes import Search
+from feeler.diagnosis.causes import explain
 from feeler.diagnosis.fitting import Fitter
 from feeler.diagnosis.signals import check_effort, check_positions, check_velocity
 from feeler.diagnosis.timing import Summary, Timing
@@ -19,6 +19,8 @@ from feeler.logs.log import Finding, Log
 from feeler.robot.model import Robot
 
 _LEAST_RANGE = {"revolute": 0.2, "prismatic": 0.05}  # [rad or m] through which a joint must move.
+_LONGEST_WINDOW = 1.5  # [s], beyond which a parabola no longer follows an arm.
+_FEWEST_WITHOUT_GAINS = 25.0  # Observations.
 _FEWEST_MOVING = 5  # Windows from which to judge how often values change.
 
 
@@ -96,19 +98,26 @@ class Inspector:
             findings.append(Finding("no_masses", message, joints, "note"))
             if len(joints) > robot.joint_count / 2:
                 return findings
+        least = [_LEAST_RANGE[link.type] for link in robot.driven_links]
+        still = np.flatnonzero(np.ptp(windows.q, axis=0) < least)
+        fitter = Fitter(windows, robot)
+        telling = np.median(windows.seconds) < _LONGEST_WINDOW  # If not, `low_rate` has said so.
         if self._is_current and robot.drives.torque_constant is None:
+            # Free gains can make any model fit a little motion.
+            telling &= fitter.observations > _FEWEST_WITHOUT_GAINS
+            unchecked = "size and sign are not checked" if telling else "fit to the model is not checked"
             message = (
-                f"{robot.name} has no torque constants, so the currents' size and sign are not checked. "
+                f"{robot.name} has no torque constants, so the currents' {unchecked}. "
                 "Give `torque_constant` under [drives], or calibrate with `--estimate torque-constants`."
             )
             findings.append(Finding("no_torque_constants", message, severity="note"))
-        explanation = Search(Fitter(windows, robot), self._is_current).explain()
-        findings += to_findings(explanation, robot, self._is_current)
-        least = [_LEAST_RANGE[link.type] for link in robot.driven_links]
-        if len(still := np.flatnonzero(np.ptp(windows.q, axis=0) < least)):
+        if telling:
+            findings += to_findings(explain(fitter, self._is_current), robot, self._is_current)
+        if len(still):
             message = (
-                "there is hardly any motion in {joints}, so a wrong sign, order, gravity or payload may go "
-                "unnoticed. Check a log in which every joint moves, such as one from `feeler excite`."
+                f"{{joints}} hardly move{'s' * (len(still) in (1, robot.joint_count))}, so a wrong sign, "
+                "order, gravity or payload may go unnoticed. Check a log in which every joint moves, such as "
+                "one of the motion from `feeler excite`."
             )
             findings.append(replace(about_joints("little_motion", message, robot, still), severity="note"))
         return findings

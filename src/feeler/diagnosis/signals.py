@@ -51,8 +51,8 @@ def check_positions(windows: Windows, robot: Robot) -> tuple[Windows, list[Findi
     unit_size = np.where(wrong, np.where(turns, _DEGREES, 1e3), 1.0)
     q, dq, ddq = (values / unit_size for values in (windows.q, windows.dq, windows.ddq))
     # The velocity may share the wrong unit, which is no second mistake.
-    shared = np.abs(windows.logged_dq - windows.dq) < np.abs(windows.logged_dq - dq)
-    logged = windows.logged_dq / (unit_size if shared[:, wrong].sum() > 0.25 * shared[:, wrong].size else 1)
+    raw, mended = (np.nansum(np.abs(windows.logged_dq - slope)[:, wrong]) for slope in (windows.dq, dq))
+    logged = windows.logged_dq / (unit_size if raw < mended else 1)
     return replace(windows, q=q, dq=dq, ddq=ddq, logged_dq=logged), findings
 
 

@@ -16,7 +16,7 @@ _FIRST_BIN, _LAST_BIN = (np.array([_SHORTEST, _LONGEST]).view(np.int64) >> _SHIF
 
 _GAP_PERIODS, _SHORTEST_GAP = 4.5, 0.03  # As in the sensor [s].
 _NOTABLE_JITTER, _HARMFUL_JITTER = 0.125, 0.5  # Of the period.
-_SAMPLES_PER_CYCLE = 2.5  # Of the band's upper cut-off.
+_SAMPLES_PER_CYCLE = 3.5  # Of the band's upper cut-off; with fewer, `detect` starts to confuse the kinds.
 _LISTED = 3
 
 

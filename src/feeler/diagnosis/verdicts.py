@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from feeler.diagnosis.causes import Cause, Explanation, alphabetical_order
+from feeler.diagnosis.causes import BEYOND_DOUBT, Explanation
+from feeler.diagnosis.suspects import Cause, alphabetical_order
 from feeler.diagnosis.wording import about_joints, toml_list
 from feeler.logs.damage import listing
 from feeler.logs.log import Finding
 from feeler.robot.model import Robot
 
 _ALIGNED = np.cos(np.radians(4))  # Gravity this close to an axis is taken to lie on it.
-_BEYOND_DOUBT = 30.0  # [nats]
 _SUSPECTS = {
     "sign_flipped": "a flipped sign",
     "current_as_torque": "current given as torque",
@@ -37,7 +37,7 @@ def to_findings(explanation: Explanation, robot: Robot, is_current: bool) -> Ite
         if not explanation.rivals:
             return
     misfit = (explanation.left if explained else explanation.given).misfit
-    if misfit.max() < 1 and not (explained and best.cost < explanation.left.cost - _BEYOND_DOUBT):
+    if misfit.max() < 1 and not (explained and best.cost < explanation.left.cost - BEYOND_DOUBT):
         return
     if explained:
         suspects = " or ".join(_SUSPECTS[cause.kind] for cause in explanation.rivals)
@@ -56,10 +56,6 @@ def to_findings(explanation: Explanation, robot: Robot, is_current: bool) -> Ite
 _Wording = tuple[str, list[int]]
 
 
-def _changed(cause: Cause, field: str) -> list[int]:
-    return np.flatnonzero(np.subtract(getattr(cause.after, field), getattr(cause.before, field))).tolist()
-
-
 def _loaded(robot: Robot) -> list[int]:
     """Return the joints that can feel weight: all but a first one that turns about the vertical."""
     first = robot.links[0]
@@ -71,12 +67,11 @@ def _loaded(robot: Robot) -> list[int]:
 def _sign_flipped(cause: Cause, robot: Robot, is_current: bool) -> _Wording:
     signs = toml_list(np.sign(np.divide(cause.after.gains, cause.before.gains)))
     remedy = f"Give `signs = {signs}` under [torque] in a column map (--columns)."
-    if is_current:
+    if is_current and robot.drives.torque_constant:
         remedy = "Reverse the sign of `torque_constant` there, under [drives] in the robot file."
     effort = "current" if is_current else "torque"
-    return f"the {effort} of {{joints}} has its sign flipped: it opposes the model. {remedy}", _changed(
-        cause, "gains"
-    )
+    message = f"the {effort} of {{joints}} has its sign flipped: it opposes the model. {remedy}"
+    return message, cause.changed("gains")
 
 
 def _current_as_torque(cause: Cause, robot: Robot, is_current: bool) -> _Wording:
@@ -100,13 +95,13 @@ def _torque_as_current(cause: Cause, robot: Robot, is_current: bool) -> _Wording
 
 
 def _effort_scale(cause: Cause, robot: Robot, is_current: bool) -> _Wording:
-    joints = _changed(cause, "gains")
+    joints = cause.changed("gains")
     ratio = np.median(np.divide(cause.before.gains, cause.after.gains)[joints])
-    remedy = "Check its unit, and the robot's masses."
+    remedy = "Check its unit, and that the robot is the one recorded."
     if is_current:
         remedy = (
             "Check that the current is in amperes, and `torque_constant` and `gear_ratio` in the robot file; "
-            "or calibrate with `--estimate torque-constants`."
+            "or calibrate with `--estimate torque-constants`, if the robot is the one recorded."
         )
     return f"the torque of {{joints}} is about {ratio:.3g} times the model's. {remedy}", joints
 
@@ -163,11 +158,11 @@ def _joint_order(cause: Cause, robot: Robot, is_current: bool) -> _Wording:
         f"the columns of {{joints}} are {how}: the log seems to hold {held}. In a column map (--columns), "
         f"list each signal's columns in the order {', '.join(str(column + 1) for column in order)}."
     )
-    return message, _changed(cause, "order")
+    return message, cause.changed("order")
 
 
 def _position_reversed(cause: Cause, robot: Robot, is_current: bool) -> _Wording:
-    (joint,) = _changed(cause, "directions")
+    (joint,) = cause.changed("directions")
     tables = "[position] and [velocity]"
     if cause.after.gains[joint] * cause.before.gains[joint] < 0:
         tables = f"[position], [velocity] and [{'current' if is_current else 'torque'}]"
@@ -179,7 +174,7 @@ def _position_reversed(cause: Cause, robot: Robot, is_current: bool) -> _Wording
 
 
 def _zero_offset(cause: Cause, robot: Robot, is_current: bool) -> _Wording:
-    (joint,) = _changed(cause, "zeros")
+    (joint,) = cause.changed("zeros")
     message = (
         f"{{joints}} has another zero than in the model: the log fits with "
         f"{cause.after.zeros[joint]:+.4f} rad added to it. Use the description that goes with the driver, "
