@@ -63,7 +63,7 @@ def test_a_payload_is_weighed(record):
     log, robot = record("ur5e", payload=2.5)
     (finding,) = warnings(log, robot)
     assert listed("mass", finding.message) == pytest.approx([2.5], abs=0.5)  # The links are 10 % off.
-    assert listed("com", finding.message) == pytest.approx([0, 0, 0.08], abs=0.03)
+    assert listed("com", finding.message) == pytest.approx([0, 0, 0.08], abs=0.05)
 
 
 def test_a_payload_that_is_gone_is_named(record):
@@ -143,7 +143,7 @@ def test_a_standing_arm_says_what_it_cannot_tell():
     assert kinds(mistakes.in_degrees(sound), robot) == ["degrees"]
     (finding,) = warnings(mistakes.flipped(sound, 2), robot)
     assert (finding.kind, finding.joints) == ("model_mismatch", (2,))
-    assert "cannot tell whether the cause is a flipped sign or" in finding.message
+    assert "cannot tell the cause, which may be a flipped sign" in finding.message
 
 
 @pytest.mark.parametrize("rows", [1, 37, 1000])

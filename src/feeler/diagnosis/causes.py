@@ -4,6 +4,7 @@ Each known mistake is undone in turn, and the result is fitted. The one whose un
 is the cause; the search then goes on from there, so its symptoms are never named.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -54,6 +55,11 @@ def explain(fitter: Fitter, is_current: bool) -> Explanation:
     suspects = Suspects(fitter, is_current)
     account = suspects.as_given()
     first = _extend(Explanation((), (), fitter.fit(account)), account, suspects)
+    if not (first.causes or first.rivals or suspects.rich) and first.given.misfit.max() >= 1:
+        # Too little motion for any cause to earn its price; say which would fit.
+        tried = suspects.cheap(account, first.given) + suspects.costly(account, first.given)
+        fitting = _best_of_each_kind(cause for cause in tried if cause.fit.misfit.max() < 1)
+        return replace(first, rivals=tuple(fitting.values()))
     if len(first.causes) < 2:
         return first
     # The first cause was judged with the second still in the way, and may have been a stand-in for it.
@@ -61,6 +67,13 @@ def explain(fitter: Fitter, is_current: bool) -> Explanation:
     alone = suspects.attempt(second.kind, account, _redo(second, account))._replace(price=second.price)
     other = _extend(Explanation((alone,), (), first.given), alone.after, suspects)
     return other if other.cost < first.cost - _CLOSE else first
+
+
+def _best_of_each_kind(causes: Iterable[Cause]) -> dict[str, Cause]:
+    best: dict[str, Cause] = {}
+    for cause in sorted(causes, key=lambda cause: cause.cost):
+        best.setdefault(cause.kind, cause)
+    return best
 
 
 def _redo(cause: Cause, account: Account) -> Account:
@@ -90,16 +103,12 @@ def _rank(found: Explanation, account: Account, suspects: Suspects) -> list[Caus
     """Return the best further cause of each kind that earns its price, best first."""
     fit, known = found.left, {cause.kind for cause in found.causes}
 
+    def earns(cause: Cause) -> bool:
+        doubt = BEYOND_DOUBT * (cause.kind in _PLAINER and fit.misfit.max() < 1)
+        return bool(cause.cost + doubt < fit.cost) and cause.kind not in known and suspects.mends(cause, fit)
+
     def earning(causes: list[Cause]) -> list[Cause]:
-        best: dict[str, Cause] = {}
-        for cause in sorted(causes, key=lambda cause: cause.cost):
-            doubtful = cause.kind in _PLAINER and fit.misfit.max() < 1
-            if (
-                cause.cost + doubtful * BEYOND_DOUBT < fit.cost
-                and cause.kind not in known
-                and suspects.mends(cause, fit)
-            ):
-                best.setdefault(cause.kind, cause)
+        best = _best_of_each_kind(filter(earns, causes))
         # Free gains can mimic much else, so they are the last resort.
         scale = best.get("effort_scale")
         if scale and any(one.fit.misfit.max() < scale.fit.misfit.max() for one in best.values()):
@@ -110,4 +119,4 @@ def _rank(found: Explanation, account: Account, suspects: Suspects) -> list[Caus
     odd = suspects.odd_joints(ranked[0].fit if ranked else fit).any()
     if odd or (ranked and not suspects.rich):
         return earning(ranked + suspects.costly(account, fit))
-    return earning(ranked + suspects.look_alikes(ranked[0])) if ranked else []
+    return earning(ranked + suspects.look_alikes(ranked[0], fit)) if ranked else []

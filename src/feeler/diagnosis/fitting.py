@@ -64,6 +64,7 @@ class Fit(NamedTuple):
         cost: Minus the log of the evidence; differences of a few mean little.
         misfit: (joints,), the median error of the model as given, over what an honest model may err by.
         unexplained: (joints,), the share of the effort that the fit leaves.
+        noise: (joints,), the same as a share of `Fitter.scale`.
         freed: The estimates of what was freed.
         errors: Their standard errors.
     """
@@ -71,6 +72,7 @@ class Fit(NamedTuple):
     cost: float
     misfit: Floats
     unexplained: Floats
+    noise: Floats
     freed: Floats
     errors: Floats
 
@@ -186,7 +188,14 @@ class Fitter:
         misfit = _quantile(np.abs(torque - rigid - friction) / allowed, weights, self._untouched_share)
         level = _quantile(np.abs(torque), weights, 0.5) + 0.1 * self.scale
         part = np.s_[:, OWN] if freed == "gains" else np.s_[0, -3 if freed == "gravity" else -4 :]
-        return Fit(float(cost), misfit, solved.noise / level, solved.values[part], solved.errors[part])
+        return Fit(
+            float(cost),
+            misfit,
+            solved.noise / level,
+            solved.noise / self.scale,
+            solved.values[part],
+            solved.errors[part],
+        )
 
 
 def _weights(windows: Windows) -> Floats:

@@ -28,7 +28,8 @@ _ALPHABETICAL = -8.0
 _FITTED_GAINS = 6.0
 
 _FEW_OBSERVATIONS, _MANY_OBSERVATIONS = 2.0, 25.0
-_ODD_SHARE, _ODD_MISFIT = 0.3, 0.6
+_ODD_SHARE, _ODD_MISFIT = 0.22, 0.6
+_MOST_UNEXPLAINED = 0.6  # Of a mended joint's effort.
 _MOST_LEFT_WEIGHT = 0.25  # What a controller's gravity compensation may leave.
 _LEAST_GAIN_ERROR = 1.35
 _SURE_GAIN = 0.2  # Standard error.
@@ -85,10 +86,10 @@ class Suspects:
         )
         return account if self._knows_gains else self._with_best_gains(account)
 
-    def odd_joints(self, fit: Fit, share: float = _ODD_SHARE) -> Flags:
+    def odd_joints(self, fit: Fit, leniency: float = 1.0) -> Flags:
         """Return where a fit is poor enough to be worth a search; most logs are sound, and need none."""
         telling = self._fitter.observations > _FEW_OBSERVATIONS
-        return (fit.misfit > _ODD_MISFIT) | (telling & (fit.unexplained > share))
+        return (fit.misfit > leniency * _ODD_MISFIT) | (telling & (fit.unexplained > leniency * _ODD_SHARE))
 
     def cheap(self, account: Account, fit: Fit) -> list[Cause]:
         """Return the mistakes in the efforts and the loads."""
@@ -102,18 +103,23 @@ class Suspects:
         """Return the mistakes in the positions, each of which needs the dynamics worked out anew."""
         return [*self._orders(account, fit), *self._positions(account, self._joints)]
 
-    def look_alikes(self, leader: Cause) -> list[Cause]:
-        """Return the few costly mistakes that could pass for one that fits a rich motion well."""
+    def look_alikes(self, leader: Cause, fit: Fit) -> list[Cause]:
+        """Return the costly mistakes that could pass for one that fits a rich motion well."""
+        if leader.kind in ("sign_flipped", "effort_scale") and len(leader.changed("gains")) > 1:
+            return self.costly(leader.before, fit)  # Swapped joints may differ in their constants.
         joints = {"sign_flipped": leader.changed("gains"), "gravity_direction": self._joints[:2]}
         return list(self._positions(leader.before, joints.get(leader.kind, ())))
 
     def mends(self, cause: Cause, before: Fit) -> bool:
         """Tell whether the joints that a cause changes then fit, rather than misfit a little less."""
+        if cause.kind == "gravity_removed":  # Not merely another arm's gravity, unrelated to the model's.
+            rough = self.odd_joints(cause.fit) & (cause.fit.noise > np.maximum(1, 0.4 * before.noise))
+            return not rough[before.misfit.argmax()]
         joints = cause.changed("order", "directions", "zeros") or cause.changed("gains")
         if not joints or self._fitter.observations <= _FEW_OBSERVATIONS:
             return True
         left = np.median(cause.fit.unexplained[joints])
-        return bool(left < max(2 * _ODD_SHARE, 0.6 * np.median(before.unexplained[joints])))
+        return bool(left < max(_MOST_UNEXPLAINED, 0.6 * np.median(before.unexplained[joints])))
 
     def attempt(self, kind: str, before: Account, after: Account, surcharge: float = 0.0) -> Cause:
         """Return a change as a cause, with its fit."""
@@ -138,10 +144,11 @@ class Suspects:
 
         # One flipped joint can hide another, so the rest are tried again once it is mended.
         joints: list[int] = []
+        least_gain = _FURTHER_JOINT if self._fitter.observations > _FEW_OBSERVATIONS else 0.5
         while True:
-            odd = np.flatnonzero(self.odd_joints(fit, _ODD_SHARE / 2)).tolist()
+            odd = np.flatnonzero(self.odd_joints(fit, 0.5)).tolist()
             costs = {j: flipped([*joints, j], 0).fit.cost for j in odd if j not in joints}
-            if not (better := [j for j in costs if costs[j] < fit.cost - _FURTHER_JOINT]):
+            if not (better := [j for j in costs if costs[j] < fit.cost - least_gain]):
                 break
             options = [[*joints, *better], [*joints, min(better, key=costs.__getitem__)]]
             tried = [(flipped(option, len(option) - 1), option) for option in options]

@@ -41,7 +41,7 @@ def to_findings(explanation: Explanation, robot: Robot, is_current: bool) -> Ite
         return
     if explained:
         suspects = " or ".join(_SUSPECTS[cause.kind] for cause in explanation.rivals)
-        rest = f"This motion cannot tell whether the cause is {suspects}. Record every joint moving widely."
+        rest = f"This motion cannot tell the cause, which may be {suspects}. Record every joint moving."
     else:
         rest = (
             "No usual mistake explains it. Check that the robot is the one recorded, that its masses are in "
