@@ -90,7 +90,7 @@ def test_mistakes_beside_the_usual_ones_are_not_taken_for_them(record):
     assert kinds(replace(log, current=1000 * log.current), robot) == ["effort_scale"]
     assert kinds(replace(log, current=0 * log.current), robot) == ["no_effort"]
     assert kinds(replace(log, t=1000 * log.t), robot) == ["time_unit"]
-    assert kinds(log, robot.replace(links=feeler.load_robot("ur10e").links)) == ["model_mismatch"]
+    assert kinds(replace(log, current=log.current[:, ALPHABETICAL]), robot) == ["model_mismatch"]
 
 
 @pytest.mark.parametrize(

@@ -116,8 +116,8 @@ class Inspector:
         if len(still):
             message = (
                 f"{{joints}} hardly move{'s' * (len(still) in (1, robot.joint_count))}, so a wrong sign, "
-                "order, gravity or payload may go unnoticed. Check a log in which every joint moves, such as "
-                "one of the motion from `feeler excite`."
+                "order, gravity or payload may be missed or misnamed. Check a log in which every joint "
+                "moves, such as one of the motion from `feeler excite`."
             )
             findings.append(replace(about_joints("little_motion", message, robot, still), severity="note"))
         return findings

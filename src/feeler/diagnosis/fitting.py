@@ -64,7 +64,6 @@ class Fit(NamedTuple):
         cost: Minus the log of the evidence; differences of a few mean little.
         misfit: (joints,), the median error of the model as given, over what an honest model may err by.
         unexplained: (joints,), the share of the effort that the fit leaves.
-        noise: (joints,), the same as a share of `Fitter.scale`.
         freed: The estimates of what was freed.
         errors: Their standard errors.
     """
@@ -72,7 +71,6 @@ class Fit(NamedTuple):
     cost: float
     misfit: Floats
     unexplained: Floats
-    noise: Floats
     freed: Floats
     errors: Floats
 
@@ -192,7 +190,6 @@ class Fitter:
             float(cost),
             misfit,
             solved.noise / level,
-            solved.noise / self.scale,
             solved.values[part],
             solved.errors[part],
         )

@@ -112,9 +112,6 @@ class Suspects:
 
     def mends(self, cause: Cause, before: Fit) -> bool:
         """Tell whether the joints that a cause changes then fit, rather than misfit a little less."""
-        if cause.kind == "gravity_removed":  # Not merely another arm's gravity, unrelated to the model's.
-            rough = self.odd_joints(cause.fit) & (cause.fit.noise > np.maximum(1, 0.4 * before.noise))
-            return not rough[before.misfit.argmax()]
         joints = cause.changed("order", "directions", "zeros") or cause.changed("gains")
         if not joints or self._fitter.observations <= _FEW_OBSERVATIONS:
             return True
@@ -198,8 +195,10 @@ class Suspects:
         fitter = self._fitter
         fit = fitter.fit(account, "payload")
         mass, carried = fit.freed[0], self._robot.payload.mass if self._robot.payload else 0.0
+        # In a narrow motion, a touch or the links' own errors pass more easily for a payload.
+        least = _LEAST_PAYLOAD[fitter.calibrated] * (fitter.mass - carried) * (1 if self.rich else 1.5)
         if (
-            abs(mass) - 2 * fit.errors[0] > _LEAST_PAYLOAD[fitter.calibrated] * (fitter.mass - carried)
+            abs(mass) - 2 * fit.errors[0] > least
             and -1.3 * carried - 0.2 * fitter.mass < mass < 1.5 * fitter.mass
             and np.linalg.norm(fit.freed[1:]) < 0.5 * abs(mass) * self._robot.levers.max()
         ):

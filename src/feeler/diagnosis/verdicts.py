@@ -110,7 +110,7 @@ def _gravity_removed(cause: Cause, robot: Robot, is_current: bool) -> _Wording:
     message = (
         "the effort of {joints} has gravity removed: it lacks the arm's weight. Record the measured current "
         "or torque, not a commanded or external one. Failing that, set `gravity = [0, 0, 0]` in the "
-        "robot file."
+        "robot file. The description of another arm can look the same."
     )
     return message, _loaded(robot)
 
