@@ -25,11 +25,18 @@ if TYPE_CHECKING:
     from feeler.robot.file import load_robot as load_robot
     from feeler.robot.file import save_robot as save_robot
     from feeler.robot.model import Robot as Robot
+    from feeler.safety.cell import load_cell as load_cell
     from feeler.safety.force_curve import judge_curve as judge_curve
+    from feeler.safety.governor import SpeedGovernor as SpeedGovernor
     from feeler.safety.limit_table import read_limit_table as read_limit_table
     from feeler.safety.limits import contact_limits as contact_limits
+    from feeler.safety.people.body import Body as Body
+    from feeler.safety.people.body import Pose as Pose
+    from feeler.safety.people.live import PoseTracker as PoseTracker
+    from feeler.safety.study import separation as separation
 
 _HOMES = {
+    "Body": "safety.people.body",
     "Calibration": "calibration.calibrate",
     "Detection": "detection.results",
     "Diagnosis": "diagnosis.check",
@@ -37,19 +44,24 @@ _HOMES = {
     "Fault": "detection.results",
     "FeelerError": "errors",
     "Log": "logs.log",
+    "Pose": "safety.people.body",
+    "PoseTracker": "safety.people.live",
     "Reading": "detection.sensor",
     "Robot": "robot.model",
     "Sensor": "detection.sensor",
+    "SpeedGovernor": "safety.governor",
     "calibrate": "calibration.calibrate",
     "check": "diagnosis.check",
     "contact_limits": "safety.limits",
     "detect": "detection.offline",
     "judge_curve": "safety.force_curve",
+    "load_cell": "safety.cell",
     "load_robot": "robot.file",
     "read_chunks": "logs.read",
     "read_limit_table": "safety.limit_table",
     "read_log": "logs.read",
     "save_robot": "robot.file",
+    "separation": "safety.study",
     "write_log": "logs.write",
 }
 __all__ = list(_HOMES)

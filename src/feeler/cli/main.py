@@ -11,6 +11,7 @@ from feeler.cli.demo import demo
 from feeler.cli.detect import detect
 from feeler.cli.excite import excite
 from feeler.cli.limits import limits
+from feeler.cli.separation import separation
 from feeler.errors import FeelerError
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, calibrate, detect, check, convert, excite, limits):
+for command in (demo, calibrate, detect, check, convert, excite, limits, separation):
     app.command()(command)
 
 

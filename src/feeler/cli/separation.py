@@ -1,0 +1,93 @@
+"""`feeler separation`: distances, speeds and cycle times of a cell with people in it."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from feeler.cli.options import AsJson, ReportPath
+from feeler.cli.output import check_outputs, print_json, print_table, warn
+
+if TYPE_CHECKING:
+    from feeler.safety.study import Study
+
+
+def separation(
+    cell: Annotated[Path, typer.Argument(metavar="CELL.toml", help="The arm, its motion and the people.")],
+    report: ReportPath = None,
+    steps: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each step of each strategy: .csv or .parquet.")
+    ] = None,
+    pairs: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write every term for each step, link and body area of one strategy."
+        ),
+    ] = None,
+    pairs_of: Annotated[
+        Literal["unprotected", "ssm_standard", "ssm", "pfl", "hybrid"],
+        typer.Option(help="The strategy for --pairs."),
+    ] = "hybrid",
+    as_published: Annotated[
+        bool, typer.Option("--as-published", help="UNSAFE: use the paper's own rules, for comparison.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate how fast an arm may move near people, and what five strategies cost in cycle time."""
+    from feeler.logs.write import table_writer
+    from feeler.safety import study
+    from feeler.safety.cell import load_cell
+    from feeler.safety.findings import full_speed_pass
+
+    check_outputs([report, steps, pairs], [cell])
+    loaded = load_cell(cell)
+    check_outputs([report, steps, pairs], loaded.files)
+    result = study.separation(loaded, as_published=as_published)
+    for person in loaded.people:
+        for finding in person.findings:
+            if finding.severity == "note":
+                warn(finding.message, "note")
+    for message in (*result.warnings, *[study.UNSAFE] * as_published):
+        warn(message)
+    with ExitStack() as outputs:
+        for path, pieces in ((steps, result.step_columns()), (pairs, result.pair_columns(pairs_of))):
+            if path:
+                append = outputs.enter_context(table_writer(path))
+                for columns in pieces:
+                    append(columns)
+        if report:
+            from feeler.report.separation import write_separation_report
+
+            write_separation_report(result, report)
+    if as_json:
+        print_json(result.to_dict() | {"full_speed": full_speed_pass(result).to_dict()})
+    else:
+        _print_study(result)
+        typer.echo(f"{study.UNSAFE}\n{study.NOTICE}" if as_published else study.NOTICE)
+
+
+def _print_study(result: "Study") -> None:
+    found = result.to_dict()
+    rows = []
+    for name, own in found["strategies"].items():
+        cost = own["costs"][0] if own["costs"] else None
+        rows.append(
+            (
+                name,
+                "never" if own["cycle_time"] is None else f"{own['cycle_time']:.2f}",
+                f"{own['min_distance']:.3f}",
+                *(str(own[key]) for key in ("violations", "late_braking", "touches")),
+                f"{cost['area'] or 'stopping table'}, {cost['link'] or 'fixed limit'}" if cost else "",
+            )
+        )
+    headings = "strategy", "cycle [s]", "nearest [m]", "violations", "late braking", "touches", "costs most"
+    print_table(headings, rows)
+    typer.echo(f"\nThe programme takes {result.nominal_time:.2f} s. Counts are steps of {found['step']:g} s.")
+    for name, own in found["strategies"].items():
+        if own["cycle_time"] is None:
+            typer.echo(f"{name}: {own['outcome']}.")
+    for subject, text in result.assumptions:
+        if subject.startswith(("Motion of", "Effective mass")):
+            typer.echo(f"{subject}: {text}")
+    typer.echo("Every assumption is in --report and --json.")

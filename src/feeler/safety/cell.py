@@ -1,0 +1,96 @@
+"""The cell file: an arm, its programmed motion, the safety parameters and the people."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from feeler.errors import CellError, FeelerError
+from feeler.files import Table, read_toml, validate
+from feeler.robot.file import BUILT_IN_ARMS, load_robot
+from feeler.robot.model import Robot
+from feeler.safety.people.person import Person, PersonTable, load_person
+from feeler.safety.settings import Safety, within
+from feeler.safety.trajectory import Trajectory, read_trajectory
+
+FORMAT = 1
+MAX_PEOPLE = 12
+LONGEST_RUN = 3600.0  # s
+
+
+class _CellFile(Table):
+    format: Literal[1] = 1
+    robot: str
+    trajectory: str
+    time_limit: Annotated[float, within(0.1, LONGEST_RUN, "s")] | None = None
+    safety: Safety
+    people: Annotated[tuple[PersonTable, ...], Field(min_length=1, max_length=MAX_PEOPLE)]
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """What a cell file describes.
+
+    Attributes:
+        time_limit: When a cycle counts as never finished [s].
+        files: The cell file and all that it names.
+    """
+
+    robot: Robot
+    trajectory: Trajectory
+    safety: Safety
+    people: tuple[Person, ...]
+    time_limit: float
+    files: tuple[Path, ...]
+
+
+def load_cell(path: str | PathLike[str]) -> Cell:
+    """Return the cell that a TOML file describes. Paths in it are relative to it.
+
+    Raises:
+        FeelerError: It, or a file that it names, is unreadable or has a missing or impossible value.
+    """
+    path = Path(path)
+    content = read_toml(path, CellError)
+    if isinstance(content.get("format"), int) and content["format"] > FORMAT:
+        raise CellError(f"{path}: has format {content['format']}, from a newer feeler. Upgrade feeler.")
+    file = validate(_CellFile, content, path, CellError)
+    named = {"trajectory": file.trajectory, "safety.limits": file.safety.limits}
+    named |= {f"people[{number}].motion": own.motion for number, own in enumerate(file.people, 1)}
+    if file.robot.lower() not in BUILT_IN_ARMS:
+        named["robot"] = file.robot
+    files = {key: _existing(path, key, name) for key, name in named.items() if name is not None}
+    try:
+        robot = load_robot(files.get("robot", file.robot))
+    except FeelerError as cause:
+        raise CellError(f"{path}: 'robot': {cause}") from cause
+    trajectory = read_trajectory(files["trajectory"], robot)
+    if file.time_limit is not None and file.time_limit < trajectory.t[-1]:
+        raise CellError(
+            f"{path}: 'time_limit' is less than the programme's {trajectory.t[-1]:g} s. Raise it."
+        )
+    people = tuple(load_person(own, path, number, robot.gravity) for number, own in enumerate(file.people, 1))
+    if len({person.name for person in people}) < len(people):
+        raise CellError(f"{path}: two people have the same `name`. Rename one.")
+    safety = file.safety
+    if safety.limits is not None:
+        safety = safety.model_copy(update={"limits": str(files["safety.limits"])})
+    patience = max(person.duration for person in people) + max(300.0, 30 * float(trajectory.t[-1]))
+    time_limit = file.time_limit or min(patience, LONGEST_RUN)
+    return Cell(robot, trajectory, safety, people, time_limit, (path, *files.values()))
+
+
+def _existing(cell: Path, key: str, name: str) -> Path:
+    path = cell.parent / name
+    try:
+        if path.is_file():
+            return path
+    except (OSError, ValueError):
+        pass  # A name that no file can have.
+    other = f", or one of {', '.join(BUILT_IN_ARMS)}" if key == "robot" else ""
+    raise CellError(
+        f"{cell}: '{key}': there is no file {str(path)[:300]!r}. Give a path from the cell file's folder, "
+        f"with forward slashes{other}."
+    )

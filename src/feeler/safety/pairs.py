@@ -1,0 +1,182 @@
+"""Every body area against every part of the arm. The inner loops run across the areas, and vectorise."""
+
+from typing import Any
+
+import numpy as np
+
+from feeler.arrays import Floats
+from feeler.compiled import inlined, kernel
+from feeler.robot.dynamics import Records
+from feeler.safety.arm import place_arm
+from feeler.safety.people.body import AREA_SLOTS, STANDARD_SPEED
+from feeler.safety.rules import highest_speed, human_travel, stopping
+from feeler.safety.vectors import add, cross, dot, get, norm, put, rotate, row, scale, subtract
+
+_TINY = 1e-18
+
+
+def _across_areas(numbers: str, vectors: str) -> np.dtype[Any]:
+    return np.dtype(
+        [(name, "f8", AREA_SLOTS) for name in numbers.split()]
+        + [(name, "f8", (3, AREA_SLOTS)) for name in vectors.split()]
+    )
+
+
+FLESH = _across_areas("radius slack speed least_approach", "start axis start_velocity end_velocity")
+"""One person's capsules in the base frame, with the speeds that the rules assume for them."""
+
+PAIRS = _across_areas(
+    "distance on_part on_area approach limit "
+    "robot_toward human_toward robot_speed human_speed human_term permitted",
+    "normal",
+)
+"""One part of the arm against each area. `on_part` and `on_area` place the nearest points along the axes."""
+
+VERDICT = np.dtype(
+    [(name, "f8") for name in ("permitted", "fastest", "stop_distance")] + [("area", "i8"), ("part", "i8")]
+)
+"""For one state: the permitted speed with the pair that sets it (−1 for none), and the arm's speed."""
+
+
+@inlined
+def place_flesh(rules: Any, body: Any, segments: Records, flesh: Any) -> None:
+    """Fill `flesh` from the segments' states, by Eq. 5 and the corrected Eq. 6."""
+    for area in range(AREA_SLOTS):
+        segment = segments[body.segment[area]]
+        origin, velocity, spin = row(segment.position), row(segment.velocity), row(segment.spin)
+        start, end = (
+            rotate(segment.rotation, get(body.start, area)),
+            rotate(segment.rotation, get(body.end, area)),
+        )
+        first, second = add(velocity, cross(spin, start)), add(velocity, cross(spin, end))
+        put(flesh.start, area, add(origin, start))
+        put(flesh.axis, area, subtract(end, start))
+        put(flesh.start_velocity, area, first)
+        put(flesh.end_velocity, area, second)
+        squares = dot(first, first), dot(second, second)
+        known = squares[0] + squares[1] + dot(origin, origin) + segment.slack < np.inf
+        flesh.radius[area], flesh.slack[area] = body.radius[area], segment.slack if known else np.inf
+        least = STANDARD_SPEED if segment.lost != 0 or not rules.measures else 0.0
+        flesh.least_approach[area] = least
+        flesh.speed[area] = max(np.sqrt(max(squares[0], squares[1])), least) if rules.measures else least
+
+
+@inlined
+def measure(part: Any, flesh: Any, pairs: Any) -> None:
+    """Fill each pair's `distance` between surfaces less slack (Eq. 1), `normal` and `approach`."""
+    start, radius = row(part.start), part.radius
+    u = subtract(row(part.end), start)
+    uu = dot(u, u)
+    per_uu = 1 / max(uu, _TINY)
+    for area in range(AREA_SLOTS):
+        v, w = get(flesh.axis, area), subtract(start, get(flesh.start, area))
+        uv, vv, uw, vw = dot(u, v), dot(v, v), dot(u, w), dot(v, w)
+        s = min(max((uv * vw - vv * uw) / max(uu * vv - uv * uv, _TINY), 0.0), 1.0)
+        t = min(max((uv * s + vw) / max(vv, _TINY), 0.0), 1.0)
+        s = min(max((uv * t - uw) * per_uu, 0.0), 1.0)
+        apart = subtract(scale(t, v), add(w, scale(s, u)))
+        length = norm(apart)
+        normal = scale(1 / max(length, _TINY), apart)
+        pairs.distance[area] = length - radius - flesh.radius[area] - flesh.slack[area]
+        pairs.on_part[area], pairs.on_area[area] = s, t
+        put(pairs.normal, area, normal)
+        # The faster end counts, as it may become the nearer. A retreat earns nothing: it can reverse.
+        toward = -min(
+            dot(get(flesh.start_velocity, area), normal), dot(get(flesh.end_velocity, area), normal)
+        )
+        pairs.approach[area] = min(max(toward, flesh.least_approach[area]), flesh.speed[area])
+
+
+@inlined
+def _contact_limits(rules: Any, part: Any, mobility: Floats, pairs: Any) -> None:
+    """Fill each pair's `limit`, the permitted relative speed of a contact: F/√(μk)."""
+    for area in range(AREA_SLOTS):
+        inverse_mass = rules.inverse_mass
+        if rules.uses_matrix:
+            normal, start = get(pairs.normal, area), row(part.start)
+            point = add(start, scale(pairs.on_part[area], subtract(row(part.end), start)))
+            wrench, inverse_mass = normal + cross(point, normal), 0.0  # noqa: RUF005 - Numba cannot unpack here.
+            for i in range(6):
+                for j in range(6):
+                    inverse_mass += wrench[i] * mobility[part.link, i, j] * wrench[j]
+        pairs.limit[area] = rules.gain[area] * np.sqrt(rules.recoil[area] + max(inverse_mass, 0.0))
+
+
+@inlined
+def govern(
+    rules: Any, parts: Records, mobility: Floats, flesh: Any, pairs: Records, ceiling: float
+) -> tuple[float, int, int]:
+    """Return the lowest permitted speed of all pairs, up to `ceiling` [m/s], and its area and part, or −1."""
+    nearest, first_part, first_area = np.inf, 0, 0
+    for part in range(len(parts)):
+        own = pairs[part]
+        measure(parts[part], flesh, own)
+        if rules.may_touch:
+            _contact_limits(rules, parts[part], mobility, own)
+        for area in range(AREA_SLOTS):
+            if (ahead := own.distance[area] - 0.3 * own.approach[area]) < nearest:
+                nearest, first_part, first_area = ahead, part, area
+    # Starting with the likeliest pair leaves most others to be passed by Eq. 4 alone, with no search.
+    permitted, area_found, part_found = ceiling, -1, -1
+    time, needed = 0.0, np.inf
+    for turn in range(-1, len(parts)):
+        part = first_part if turn < 0 else turn
+        own = pairs[part]
+        for area in range(first_area, first_area + 1) if turn < 0 else range(AREA_SLOTS):
+            gap, approach, speed = own.distance[area] - rules.margin, own.approach[area], flesh.speed[area]
+            if gap >= needed + human_travel(rules, approach, speed, time):
+                continue
+            highest = highest_speed(rules, permitted, gap, approach, speed, own.limit[area])
+            if highest < permitted:
+                permitted, area_found, part_found = highest, area, part
+            if permitted == 0:
+                return permitted, area_found, part_found
+            braking, distance = stopping(rules, permitted)
+            time, needed = rules.reaction + braking, permitted * rules.reaction + distance
+    return permitted, area_found, part_found
+
+
+@inlined
+def _describe(rules: Any, part: Any, flesh: Any, pairs: Any, time: float) -> None:
+    """Fill what the governor itself does not need: Eq. 2 at the nearest points, S_h, each pair's own speed."""
+    for area in range(AREA_SLOTS):
+        normal, s, t = get(pairs.normal, area), pairs.on_part[area], pairs.on_area[area]
+        robot = add(scale(1 - s, row(part.start_velocity)), scale(s, row(part.end_velocity)))
+        human = add(scale(1 - t, get(flesh.start_velocity, area)), scale(t, get(flesh.end_velocity, area)))
+        pairs.robot_toward[area], pairs.human_toward[area] = dot(robot, normal), -dot(human, normal)
+        pairs.robot_speed[area], pairs.human_speed[area] = norm(robot), norm(human)
+        gap, approach, speed = pairs.distance[area] - rules.margin, pairs.approach[area], flesh.speed[area]
+        pairs.human_term[area] = human_travel(rules, approach, speed, time)
+        pairs.permitted[area] = highest_speed(rules, rules.ceiling, gap, approach, speed, pairs.limit[area])
+
+
+@kernel
+def govern_states(
+    all_rules: Records,
+    links: Records,
+    frames: Records,
+    parts: Records,
+    q: Floats,
+    dq: Floats,
+    mobility: Floats,
+    bodies: Records,
+    segments: Records,
+    flesh: Records,
+    pairs: Records,
+    verdicts: Records,
+    describes: bool,
+) -> None:
+    """Fill a verdict for each state of the arm and one person; if it `describes`, a row of `pairs` too."""
+    rules = all_rules[0]
+    for state in range(len(q)):
+        verdict, own = verdicts[state], pairs[state if describes else 0]
+        verdict.fastest = place_arm(links, frames, parts, q[state], dq[state])
+        place_flesh(rules, bodies[0], segments[state], flesh[0])
+        masses = mobility[state if rules.uses_matrix else 0]
+        verdict.permitted, verdict.area, verdict.part = govern(
+            rules, parts, masses, flesh[0], own, rules.ceiling
+        )
+        braking, verdict.stop_distance = stopping(rules, verdict.fastest)
+        if describes:
+            for part in range(len(parts)):
+                _describe(rules, parts[part], flesh[0], own[part], rules.reaction + braking)

@@ -1,0 +1,1 @@
+"""People: their bodies, and their motion from recordings, task lists or a live tracker."""
