@@ -135,7 +135,7 @@ def _covers(capsules: list[Capsule], link: Link, outlets: list[tuple[float, floa
 
 
 def _bones(link: Link, outlets: list[tuple[float, float, float]]) -> list[Floats]:
-    """Return lines from a link's joint to those it carries, and to twice its centre of mass if that is farther."""
+    """Return lines from a link's joint to those it carries, and to twice a far-off centre of mass."""
     ends = [np.array(outlet) for outlet in outlets]
     if 2 * math.hypot(*link.com) >= max((math.hypot(*outlet) for outlet in outlets), default=0):
         ends.append(2 * np.array(link.com))

@@ -26,28 +26,41 @@ def assumptions(cell: Cell, pfl: SpeedGovernor) -> tuple[tuple[str, str], ...]:
     else:
         stopping = f"The arm's fastest point brakes at {stops:g} m/s², in every pose and with the load."
     masses = {
-        "standard": f"{pfl.effective_mass:.3g} kg: half of the moving links, and the load of {own.load:g} kg.",
-        "matrix": f"From the mass matrix, along the present direction to each area, with a load of {own.load:g} "
-        f"kg. The fixed speed of pfl uses half of the moving links and the load, {pfl.effective_mass:.3g} "
-        "kg.",
+        "standard": f"{pfl.effective_mass:.3g} kg: half of the moving links, and a load of {own.load:g} kg.",
+        "matrix": (
+            f"From the mass matrix, along the present direction to each area, with a load of {own.load:g} "
+            "kg. The fixed speed of pfl uses half of the moving links and the load, "
+            f"{pfl.effective_mass:.3g} kg."
+        ),
     }
     tool = pfl._arm.capsules[-1]
     exposed = (
         f"the areas {', '.join(map(str, own.exposed_areas))}" if own.exposed_areas else "all but the head"
     )
     common = {
-        "Reaction": f"{own.reaction_time:g} s from a person's move to the start of braking. The simulation spends "
-        f"it: the governor sees each pose that much late, less its step of {STEP:g} s.",
+        "Reaction": (
+            f"{own.reaction_time:g} s from a person's move to the start of braking. The simulation spends "
+            f"it: the governor sees each pose that much late, less its step of {STEP:g} s."
+        ),
         "Stopping": stopping,
-        "Regaining speed": f"At {own.acceleration:g} m/s², on the programmed path, with no restart delay. The "
-        "programme's own accelerations are taken as possible, and its samples are joined by straight lines.",
-        "Margin": f"{own.margin:g} m: intrusion {own.intrusion:g}, sensor uncertainty {own.sensor_uncertainty:g} "
-        f"and robot uncertainty {own.robot_uncertainty:g} m.",
-        "The arm's speed": "Its fastest point's, in whatever direction, since the path may turn during a stop. "
-        "Moving away earns nothing.",
-        "People's speed": f"ssm_standard takes {STANDARD_SPEED:g} m/s towards the arm. The others let each area's "
-        f"measured speed grow at {own.human_acceleration:g} m/s² to {STANDARD_SPEED:g} m/s, and keep a "
-        f"higher one. A part that is not tracked approaches at {STANDARD_SPEED:g} m/s.",
+        "Regaining speed": (
+            f"At {own.acceleration:g} m/s², on the programmed path, with no restart delay. The "
+            "programme's own accelerations are taken as possible, and its samples are joined by straight "
+            "lines."
+        ),
+        "Margin": (
+            f"{own.margin:g} m: intrusion {own.intrusion:g}, sensor uncertainty {own.sensor_uncertainty:g} "
+            f"and robot uncertainty {own.robot_uncertainty:g} m."
+        ),
+        "The arm's speed": (
+            "Its fastest point's, in whatever direction, since the path may turn during a stop. "
+            "Moving away earns nothing."
+        ),
+        "People's speed": (
+            f"ssm_standard takes {STANDARD_SPEED:g} m/s towards the arm. The others let each area's "
+            f"measured speed grow at {own.human_acceleration:g} m/s² to {STANDARD_SPEED:g} m/s, and keep a "
+            f"higher one. A part that is not tracked approaches at {STANDARD_SPEED:g} m/s."
+        ),
         "Contact": (
             "A body part can be clamped: quasi-static limits, and no recoil. "
             if own.clamping
@@ -55,17 +68,25 @@ def assumptions(cell: Cell, pfl: SpeedGovernor) -> tuple[tuple[str, str], ...]:
         )
         + f"The smallest touching surface is {own.contact_area:g} cm². The limit bounds the arm's and the "
         "person's speeds together. The head is never touched.",
-        "Limits": f"{pfl.limits.source}. Both hands take the lower of the dominant and the non-dominant figure, "
-        "and feet the lower leg's.",
+        "Limits": (
+            f"{pfl.limits.source}. Both hands take the lower of the dominant and the non-dominant figure, "
+            "and feet the lower leg's."
+        ),
         "Effective mass": masses.get(str(own.effective_mass), f"{pfl.effective_mass:g} kg, as given."),
-        "pfl": f"Never above {pfl.ceiling:.3f} m/s, the lowest contact speed of {exposed}. It also slows as "
-        "hybrid does, for a head or a fast person, so it needs the same tracking.",
-        "The arm's shape": f"Capsules around the moving links of {cell.robot.name}. The tool is one of length "
-        f"{np.linalg.norm(tool.ends[1] - tool.ends[0]):.3g} m and radius {tool.radius:g} m. The base, "
-        "cables, fixtures and dropped workpieces are left out.",
-        "Bodies": f"{len(AREAS)} capsules on 18 segments, in feeler's own proportions, scaled by stature. Loose "
-        "clothing and carried objects are left out. People do not react to the arm, and stay in their last "
-        "pose.",
+        "pfl": (
+            f"Never above {pfl.ceiling:.3f} m/s, the lowest contact speed of {exposed}. It also slows as "
+            "hybrid does, for a head or a fast person, so it needs the same tracking."
+        ),
+        "The arm's shape": (
+            f"Capsules around the moving links of {cell.robot.name}. The tool is one of length "
+            f"{np.linalg.norm(tool.ends[1] - tool.ends[0]):.3g} m and radius {tool.radius:g} m. The base, "
+            "cables, fixtures and dropped workpieces are left out."
+        ),
+        "Bodies": (
+            f"{len(AREAS)} capsules on 18 segments, in feeler's own proportions, scaled by stature. Loose "
+            "clothing and carried objects are left out. People do not react to the arm, and stay in their "
+            "last pose."
+        ),
     }
     return (*common.items(), *((f"Motion of {person.name}", _describe(person)) for person in cell.people))
 
@@ -103,7 +124,7 @@ def doubts(
 
 
 def _outside_bounds(person: Person, acceleration: float) -> list[str]:
-    steps = np.arange(0, len(person.motion.segments) - 1, _WINDOW)
+    steps = np.arange(0, len(person.motion.segments) - 1, _WINDOW, dtype=float)
     pose = person.pose(STEP * steps)
     tracked = pose.segments["lost"][:, [area.segment for area in AREAS]] == 0
     # Differences between frames so far apart are means over the window.

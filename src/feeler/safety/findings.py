@@ -1,4 +1,4 @@
-"""The paper's evaluation, its Figure 4, for any cell: the cycle at full speed, seen by the measured-speed rule."""
+"""The paper's Figure 4 for any cell: the cycle at full speed, seen by the measured-speed rule."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -98,5 +98,13 @@ def full_speed_pass(study: Study) -> Pass:
     critical = np.where(np.isfinite(time.min(axis=1)), time.argmin(axis=1), -1)
     margin = study.cell.safety.margin
     return Pass(
-        STEP * steps, tuple(names), distance, human, standard_term, reaction, stopping, margin, critical
+        study.runs["unprotected"].t[steps],
+        tuple(names),
+        distance,
+        human,
+        standard_term,
+        reaction,
+        stopping,
+        margin,
+        critical,
     )

@@ -95,7 +95,7 @@ def _contact_limits(rules: Any, part: Any, mobility: Floats, pairs: Any) -> None
         if rules.uses_matrix:
             normal, start = get(pairs.normal, area), row(part.start)
             point = add(start, scale(pairs.on_part[area], subtract(row(part.end), start)))
-            wrench, inverse_mass = normal + cross(point, normal), 0.0  # noqa: RUF005 - Numba cannot unpack here.
+            wrench, inverse_mass = normal + cross(point, normal), 0.0
             for i in range(6):
                 for j in range(6):
                     inverse_mass += wrench[i] * mobility[part.link, i, j] * wrench[j]
@@ -138,7 +138,7 @@ def govern(
 
 @inlined
 def _describe(rules: Any, part: Any, flesh: Any, pairs: Any, time: float) -> None:
-    """Fill what the governor itself does not need: Eq. 2 at the nearest points, S_h, each pair's own speed."""
+    """Fill what the governor does not need: Eq. 2 at the nearest points, S_h, each pair's own speed."""
     for area in range(AREA_SLOTS):
         normal, s, t = get(pairs.normal, area), pairs.on_part[area], pairs.on_area[area]
         robot = add(scale(1 - s, row(part.start_velocity)), scale(s, row(part.end_velocity)))

@@ -130,8 +130,9 @@ def _interpolate(x: float, xs: Floats, ys: Floats, start: int) -> float:
 
 
 @inlined
-def _frame(segments: Records, firsts: Ints, person: int, step: int) -> Any:
-    return segments[min(firsts[person] + max(step, 0), firsts[person + 1] - 1)]
+def _frame(firsts: Ints, person: int, step: int) -> int:
+    """Return where a person's pose at a step lies among all people's. The first and the last pose hold."""
+    return int(min(firsts[person] + max(step, 0), firsts[person + 1] - 1))
 
 
 @inlined
@@ -182,13 +183,10 @@ def _run(
         own.path_time, own.permitted, own.distance = now, rules.ceiling, np.inf
         own.person, own.area, own.part = -1, rules.ceiling_area, -1
         for person in range(len(bodies)):
-            seen = _frame(segments, firsts, person, step - delay)
-            for sees in range(2):
-                place_flesh(
-                    rules, bodies[person], seen if sees else _frame(segments, firsts, person, step), flesh[0]
-                )
-                if not sees:
-                    own.distance = min(own.distance, _true_distance(parts, flesh[0], pairs[0]))
+            place_flesh(rules, bodies[person], segments[_frame(firsts, person, step)], flesh[0])
+            own.distance = min(own.distance, _true_distance(parts, flesh[0], pairs[0]))
+            seen = segments[_frame(firsts, person, step - delay)]
+            place_flesh(rules, bodies[person], seen, flesh[0])
             own.permitted, area, part = govern(rules, parts, masses, flesh[0], pairs, own.permitted)
             if mode == AS_PUBLISHED:
                 reduced, area = published_scale(rules, parts[len(parts) - 1], bodies[person], seen)

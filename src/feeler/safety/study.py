@@ -59,7 +59,7 @@ class Study:
         return float(self.cell.trajectory.t[-1])
 
     def costs(self, strategy: Strategy) -> list[Cost]:
-        """Return what each pair cost, most first. Regaining speed counts against the pair that had slowed it."""
+        """Return what each pair cost, most first. Regaining speed counts against the pair that braked."""
         trace = self.runs[strategy].trace
         bound = (trace["scale"] < 1 - 1e-6) & (trace["speed"] >= trace["permitted"] - 1e-6)
         if self.as_published and strategy != "pfl":
@@ -92,7 +92,7 @@ class Study:
     def assess(
         self, strategy: Strategy, person: Person, steps: Ints, rule: Strategy | None = None
     ) -> Assessment:
-        """Return every pair's terms at these steps of a run, as its governor, or that of `rule`, sees them."""
+        """Return every pair's terms at these steps of a run, as its governor or `rule`'s sees them."""
         run = self.runs[strategy]
         q, dq = self.cell.trajectory.at(run.trace["path_time"][steps])
         seen = person.pose(STEP * steps - run.delay)

@@ -69,7 +69,7 @@ def read_trajectory(path: Path, robot: Robot) -> Trajectory:
 
 
 def _check_joints(table: Numbers, t: Floats, q: Floats, robot: Robot) -> list[str]:
-    """Refuse positions and speeds that the arm cannot have, and return warnings for speeds a little too high."""
+    """Refuse positions and speeds that the arm cannot have, and warn of speeds a little too high."""
     warnings = []
     for joint, link in enumerate(robot.driven_links):
         low = -_MOST_TURNS if link.lower is None else link.lower

@@ -164,7 +164,7 @@ class Body:
 
 def typical_lengths(stature: float) -> Floats:
     """Return the lengths (18,) [m] of `SEGMENTS` in a typical body."""
-    return stature * np.array([*_TRUNK.values(), *_LIMBS.values(), *_LIMBS.values()])
+    return np.array([stature * part for part in (*_TRUNK.values(), *_LIMBS.values(), *_LIMBS.values())])
 
 
 @dataclass(frozen=True, eq=False)

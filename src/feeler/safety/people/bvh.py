@@ -182,7 +182,9 @@ def read_bvh(path: Path, names: Mapping[str, Sequence[str]] | None = None) -> Re
             tip, joint, before = (f"{side}_{name}" for name in (tip, joint, before))
             if tip not in given and joint in joints and before in joints:
                 points.update(_tip(file, tip, joints[joint][0], joints[before][0], done))
-    return Recording(file.frame_time * np.arange(len(file.values)), points, findings=file.findings)
+    return Recording(
+        file.frame_time * np.arange(len(file.values), dtype=float), points, findings=file.findings
+    )
 
 
 def _usual(vectors: Floats) -> float:

@@ -1,9 +1,9 @@
 """Keypoints, the form that every source of motion is brought to, and the many names that they go by."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -107,7 +107,9 @@ def match_names(
         keypoint: [_place(name, names, source) for name in own] for keypoint, own in (given or {}).items()
     }
     bare = [name.rpartition(":")[2] for name in names]
-    prefix = os.path.commonprefix(bare) if len(bare) > 3 else ""
+    prefix = "".join(
+        column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*bare, strict=False))
+    )
     known: dict[tuple[str, str], list[int]] = {}
     for place, name in enumerate(bare):
         words = [

@@ -84,7 +84,7 @@ def _vicon_sheet(sheet: Sheet) -> tuple[Sheet, float]:
 
 def _point(table: Numbers, stem: str) -> Floats:
     point = np.column_stack([table.columns[f"{stem}_{axis}"] for axis in "xyz"])
-    lost = ~(np.abs(point) < 1e12).all(axis=1)
+    lost = np.asarray(~(np.abs(point) < 1e12).all(axis=1))
     # Many trackers write three zeros for a point that they have lost. A pelvis may really start at the
     # origin.
     if stem not in ("pelvis", "hips", "hip"):

@@ -119,7 +119,7 @@ def find_up(recording: Recording, place: str, source: str) -> str:
 
 
 def check_posture(recording: Recording, source: str) -> tuple[Finding, ...]:
-    """Refuse or doubt a recording in metres, with z up, that is upside down, mirrored or turned inside out."""
+    """Refuse or doubt a recording in metres, with z up, that is upside down or mirrored."""
     points, trunk = recording.points, _trunk(recording)
     length = np.linalg.norm(trunk, axis=1)
     if (trunk[:, 2] < 0.2 * length).all():

@@ -1,4 +1,4 @@
-"""Generated motion for planners with no recording: stand, walk to, reach to. It is plausible, not measured."""
+"""Generated motion for planners with no recording: stand, walk to, reach to. Nothing here is measured."""
 
 import math
 from collections.abc import Sequence
@@ -120,7 +120,7 @@ def perform(
             raise CellError(f"{source}[{number}]': {cause}.") from cause
     moves = _Moves(*map(np.concatenate, zip(*parts, strict=True)))
     points = {name: values + floor for name, values in _pose(moves, stature).items()}
-    return Recording(step * np.arange(len(moves.spot)), points, unit=1.0)
+    return Recording(step * np.arange(len(moves.spot), dtype=float), points, unit=1.0)
 
 
 def _check_length(seconds: float) -> None:
@@ -223,7 +223,7 @@ def _pose(moves: _Moves, stature: float) -> dict[str, Floats]:
 
 
 def _bend(start: Floats, goal: Floats, first: float, second: float, toward: Floats) -> tuple[Floats, Floats]:
-    """Return the middle joint and the end of a limb of two bones that reaches for `goal` and bends `toward`."""
+    """Return the middle joint and the end of a two-bone limb that reaches for `goal` and bends `toward`."""
     distance = np.linalg.norm(goal - start, axis=1, keepdims=True)
     line = (goal - start) / np.maximum(distance, 1e-9)
     distance = np.clip(distance, abs(first - second) + 0.02, 0.998 * (first + second))

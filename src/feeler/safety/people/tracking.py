@@ -92,7 +92,7 @@ def resample(recording: Recording, step: float, source: str) -> tuple[Recording,
     A lost point is drawn in a straight line to where it is next seen. Its slack holds all that it could have
     reached at 1.6 m/s from where it was last seen.
     """
-    times = step * np.arange(int(recording.t[-1] / step + 1e-6) + 1)
+    times = step * np.arange(int(recording.t[-1] / step + 1e-6) + 1, dtype=float)
     usual = float(np.median(np.diff(recording.t))) if len(recording.t) > 1 else step
     points, slack = {}, {}
     for name, values in recording.points.items():
