@@ -26,7 +26,7 @@ FLESH = _across_areas("radius slack speed least_approach", "start axis start_vel
 """One person's capsules in the base frame, with the speeds that the rules assume for them."""
 
 PAIRS = _across_areas(
-    "distance on_part on_area approach limit "
+    "distance on_part on_area approach limit room "
     "robot_toward human_toward robot_speed human_speed human_term permitted",
     "normal",
 )
@@ -103,36 +103,48 @@ def _contact_limits(rules: Any, part: Any, mobility: Floats, pairs: Any) -> None
 
 
 @inlined
+def _pair_speed(rules: Any, flesh: Any, pairs: Any, area: int, ceiling: float) -> float:
+    gap = pairs.distance[area] - rules.margin
+    return highest_speed(rules, ceiling, gap, pairs.approach[area], flesh.speed[area], pairs.limit[area])
+
+
+@inlined
+def _tightest(rules: Any, flesh: Any, pairs: Records, speed: float) -> tuple[int, int]:
+    """Fill each pair's `room`, S − S_p at this speed of the arm, and return the tightest part and area."""
+    braking, distance = stopping(rules, speed)
+    time, own_share = rules.reaction + braking, speed * rules.reaction + distance + rules.margin
+    least, found = np.inf, 0
+    for part in range(len(pairs)):
+        own = pairs[part]
+        for area in range(AREA_SLOTS):
+            travel = human_travel(rules, own.approach[area], flesh.speed[area], time)
+            own.room[area] = own.distance[area] - travel - own_share
+        for area in range(AREA_SLOTS):
+            if own.room[area] < least:
+                least, found = own.room[area], part * AREA_SLOTS + area
+    return found // AREA_SLOTS, found % AREA_SLOTS
+
+
+@inlined
 def govern(
     rules: Any, parts: Records, mobility: Floats, flesh: Any, pairs: Records, ceiling: float
 ) -> tuple[float, int, int]:
     """Return the lowest permitted speed of all pairs, up to `ceiling` [m/s], and its area and part, or −1."""
-    nearest, first_part, first_area = np.inf, 0, 0
     for part in range(len(parts)):
-        own = pairs[part]
-        measure(parts[part], flesh, own)
+        measure(parts[part], flesh, pairs[part])
         if rules.may_touch:
-            _contact_limits(rules, parts[part], mobility, own)
+            _contact_limits(rules, parts[part], mobility, pairs[part])
+    # The pair with the least room at a usual speed is the likeliest. Most others then pass by Eq. 4 alone.
+    first_part, first_area = _tightest(rules, flesh, pairs, min(ceiling, 0.5))
+    permitted = _pair_speed(rules, flesh, pairs[first_part], first_area, ceiling)
+    area_found, part_found = (first_area, first_part) if permitted < ceiling else (-1, -1)
+    _tightest(rules, flesh, pairs, permitted)
+    for part in range(len(parts)):
         for area in range(AREA_SLOTS):
-            if (ahead := own.distance[area] - 0.3 * own.approach[area]) < nearest:
-                nearest, first_part, first_area = ahead, part, area
-    # Starting with the likeliest pair leaves most others to be passed by Eq. 4 alone, with no search.
-    permitted, area_found, part_found = ceiling, -1, -1
-    time, needed = 0.0, np.inf
-    for turn in range(-1, len(parts)):
-        part = first_part if turn < 0 else turn
-        own = pairs[part]
-        for area in range(first_area, first_area + 1) if turn < 0 else range(AREA_SLOTS):
-            gap, approach, speed = own.distance[area] - rules.margin, own.approach[area], flesh.speed[area]
-            if gap >= needed + human_travel(rules, approach, speed, time):
-                continue
-            highest = highest_speed(rules, permitted, gap, approach, speed, own.limit[area])
-            if highest < permitted:
-                permitted, area_found, part_found = highest, area, part
-            if permitted == 0:
-                return permitted, area_found, part_found
-            braking, distance = stopping(rules, permitted)
-            time, needed = rules.reaction + braking, permitted * rules.reaction + distance
+            if permitted > 0 and not pairs[part].room[area] >= 0:
+                highest = _pair_speed(rules, flesh, pairs[part], area, permitted)
+                if highest < permitted:
+                    permitted, area_found, part_found = highest, area, part
     return permitted, area_found, part_found
 
 
@@ -145,9 +157,8 @@ def _describe(rules: Any, part: Any, flesh: Any, pairs: Any, time: float) -> Non
         human = add(scale(1 - t, get(flesh.start_velocity, area)), scale(t, get(flesh.end_velocity, area)))
         pairs.robot_toward[area], pairs.human_toward[area] = dot(robot, normal), -dot(human, normal)
         pairs.robot_speed[area], pairs.human_speed[area] = norm(robot), norm(human)
-        gap, approach, speed = pairs.distance[area] - rules.margin, pairs.approach[area], flesh.speed[area]
-        pairs.human_term[area] = human_travel(rules, approach, speed, time)
-        pairs.permitted[area] = highest_speed(rules, rules.ceiling, gap, approach, speed, pairs.limit[area])
+        pairs.human_term[area] = human_travel(rules, pairs.approach[area], flesh.speed[area], time)
+        pairs.permitted[area] = _pair_speed(rules, flesh, pairs, area, rules.ceiling)
 
 
 @kernel

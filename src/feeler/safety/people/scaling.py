@@ -106,16 +106,20 @@ def axis_vector(name: str) -> Floats:
 
 
 def find_up(recording: Recording, place: str, source: str) -> str:
-    """Return the file's axis along which the body mostly stands."""
+    """Return the file's axis along which the body stands."""
     points, body = recording.points, _trunk(recording)
     for side in SIDES:
         if {f"{side}_hip", f"{side}_ankle"} <= points.keys():
             body = body + np.nan_to_num(points[f"{side}_hip"] - points[f"{side}_ankle"])
-    mean = np.nansum(body, axis=0)
-    axis = int(np.abs(mean).argmax())
-    if not abs(mean[axis]) > 0.8 * np.linalg.norm(mean):
-        raise CellError(f"{place}.up' is missing, and the person in {source} stands along no axis. Add it.")
-    return "-" * bool(mean[axis] < 0) + "xyz"[axis]
+    lengths = np.linalg.norm(body, axis=1, keepdims=True)
+    cosines = (np.hstack([body, -body]) / np.maximum(lengths, 1e-12))[np.isfinite(lengths[:, 0])]
+    # Someone who bends over their work for most of a recording still straightens up in the rest.
+    straightest = np.percentile(cosines, 90, axis=0)
+    scores = straightest + 0.25 * cosines.mean(axis=0)
+    second, best = np.argsort(scores)[-2:]
+    if straightest[best] < 0.85 or scores[best] - scores[second] < 0.05:
+        raise CellError(f"{place}.up' is missing, and {source} does not show which axis is up. Add it.")
+    return "-" * int(best // 3) + "xyz"[best % 3]
 
 
 def check_posture(recording: Recording, source: str) -> tuple[Finding, ...]:

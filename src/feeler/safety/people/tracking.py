@@ -42,7 +42,7 @@ def drop_lead_in(recording: Recording, source: str) -> Recording:
     while first < len(speeds) and speeds[first] > settled and t[first] < t[jumps[0] + 1] + _LONGEST_BLEND:
         first += 1
     message = (
-        f"{source}: the first {first} frame{'s are' if first > 1 else ' is'} a "
+        f"{source}: the first {f'{first} frames are' if first > 1 else 'frame is'} a "
         f"{'T-pose ' if held else ''}lead-in, with a jump of {speeds[jumps[0]]:.0f} m/s; left out."
     )
     return _noting(recording.starting_at(first), Finding("lead_in", message, severity="note"))
