@@ -40,11 +40,15 @@ def pick_and_place():
     for goal, duration in 2 * trip:
         x = np.linspace(0, 1, round(duration * RATE) + 1)[1:, None]
         places += list(places[-1] + (goal - places[-1]) * x**3 * (10 - 15 * x + 6 * x**2))
-    return np.arange(len(places)) / RATE, follow(feeler.load_robot("ur5e"), [-1.3, -1.4, 1.7, -1.9, -1.57, 0], places)
+    return np.arange(len(places)) / RATE, follow(
+        feeler.load_robot("ur5e"), [-1.3, -1.4, 1.7, -1.9, -1.57, 0], places
+    )
 
 
 if __name__ == "__main__":
     for name, (t, q) in {"circle": circle(), "workbench": pick_and_place()}.items():
         header = ",".join(["t", *(f"q{joint + 1}" for joint in range(q.shape[1]))])
         formats = ["%.2f"] + ["%.5f"] * q.shape[1]
-        np.savetxt(Path(__file__).with_name(f"{name}.csv"), np.c_[t, q], formats, ",", header=header, comments="")
+        np.savetxt(
+            Path(__file__).with_name(f"{name}.csv"), np.c_[t, q], formats, ",", header=header, comments=""
+        )

@@ -1,8 +1,8 @@
 """An independent judge of a cycle. It imports nothing from feeler.
 
-It is handed data alone: the robot's description, the programme, how far along it the arm was at each step, and
-the people's flesh. Kinematics are Pinocchio's, distances are by another method than the governor's, speeds are
-differences of positions, and the limits are typed in again here.
+It is handed data alone: the robot's description, the programme, how far along it the arm was at each step,
+and the people's flesh. Kinematics are Pinocchio's, distances are by another method than the governor's,
+speeds are differences of positions, and the limits are typed in again here.
 """
 
 from typing import NamedTuple
@@ -66,7 +66,9 @@ def segment_distances(first, second):
 
     def distance(s):
         point = first[..., 0, :] + s[..., None] * (first[..., 1, :] - first[..., 0, :]) - start
-        return np.linalg.norm(point - np.clip(np.vecdot(point, along) / squared, 0, 1)[..., None] * along, axis=-1)
+        return np.linalg.norm(
+            point - np.clip(np.vecdot(point, along) / squared, 0, 1)[..., None] * along, axis=-1
+        )
 
     low = np.zeros(np.broadcast_shapes(first.shape, second.shape)[:-2])
     high = low + 1
@@ -85,7 +87,9 @@ def gaps(arm, body, within=np.inf):
     centres = np.linalg.norm(arm_ends.mean(axis=2)[:, :, None] - body_ends.mean(axis=2)[:, None], axis=-1)
     step, part, area = np.nonzero(centres - halves[0][:, None] - halves[1] - radii <= within)
     found = np.full(centres.shape, np.inf)
-    found[step, part, area] = segment_distances(arm_ends[step, part], body_ends[step, area]) - radii[part, area]
+    found[step, part, area] = (
+        segment_distances(arm_ends[step, part], body_ends[step, area]) - radii[part, area]
+    )
     return found
 
 
@@ -105,7 +109,9 @@ class Verdict(NamedTuple):
 def judge(arm, body, numbers, step):
     """Find every step at whose start or end a moving arm touches flesh. The two speeds are taken to add."""
     touching = gaps(arm, body, within=0.0) <= 0
-    arm_speeds, body_speeds = (np.linalg.norm(np.diff(own[0], axis=0), axis=-1).max(-1) / step for own in (arm, body))
+    arm_speeds, body_speeds = (
+        np.linalg.norm(np.diff(own[0], axis=0), axis=-1).max(-1) / step for own in (arm, body)
+    )
     moving = arm_speeds.max(axis=1) > 1e-7
     found = np.nonzero((touching[:-1] | touching[1:]) & moving[:, None, None])
     touches = [

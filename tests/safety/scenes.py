@@ -61,7 +61,10 @@ def facing_the_slide(x, area="sternum"):
 def carried(pose, shifts, velocities, yaws=None):
     """Return a person who keeps one pose while it is turned about its pelvis and shifted."""
     yaws = np.zeros(len(shifts)) if yaws is None else yaws
-    turns, spins = Rotation.from_euler("z", yaws[:, None]).as_matrix(), np.outer(np.gradient(yaws, STEP), (0, 0, 1))
+    turns, spins = (
+        Rotation.from_euler("z", yaws[:, None]).as_matrix(),
+        np.outer(np.gradient(yaws, STEP), (0, 0, 1)),
+    )
     segments = np.tile(pose.segments, (len(shifts), 1))
     pelvis = pose.segments["position"][0]
     levers = (pose.segments["position"] - pelvis) @ turns.mT

@@ -19,16 +19,21 @@ STOP_TABLE = {"speed": [0.2, 1.0, 3.0], "time": [0.12, 0.3, 0.7], "distance": [0
 
 
 def chase(random, pose, aims):
-    """Return a person who waits, dodges and lunges at the tool with one body area, at their full acceleration."""
+    """Return a person who waits, dodges and lunges at the tool with one body area."""
     most = random.uniform(1, 8)
-    area = random.choice(["right forefinger pad"] * 3 + ["right forearm muscle", "sternum", "middle of forehead"])
+    area = random.choice(
+        ["right forefinger pad"] * 3 + ["right forearm muscle", "sternum", "middle of forehead"]
+    )
     away = random.normal(size=3) * (1, 1, 0.3)
     point = pose.points[NAMES.index(area)]
     shift, velocity = aims[0] + random.uniform(0.3, 1.2) * away / np.linalg.norm(away) - point, np.zeros(3)
     shifts, velocities = [], []
     for step, aim in enumerate(aims):
         if step % 40 == 0:
-            pace, aside = random.choice([0.0, 0.2, 0.6, 1.5, 1.5]), random.normal(size=3) * random.choice([0, 0, 2])
+            pace, aside = (
+                random.choice([0.0, 0.2, 0.6, 1.5, 1.5]),
+                random.normal(size=3) * random.choice([0, 0, 2]),
+            )
         shifts.append(shift), velocities.append(velocity)
         toward = aim + aside - point - shift
         change = pace * toward / max(np.linalg.norm(toward), 0.1) - velocity
@@ -43,7 +48,9 @@ def reach(random, aims):
     aim, bearing = aims[random.integers(100, 250)], random.uniform(-np.pi, np.pi)
     floor = aim - (0.6 * np.cos(bearing), 0.6 * np.sin(bearing), random.uniform(1.0, 1.4))
     tasks = [{"stand": random.uniform(0.1, 0.5)}, {"reach_to": tuple(aim), "duration": 1.2, "hold": 2}]
-    return person(stature=random.uniform(1.6, 1.9), position=tuple(floor), heading_deg=np.degrees(bearing), tasks=tasks)
+    return person(
+        stature=random.uniform(1.6, 1.9), position=tuple(floor), heading_deg=np.degrees(bearing), tasks=tasks
+    )
 
 
 @cache
@@ -51,7 +58,9 @@ def encounter(seed):
     random = np.random.default_rng(seed)
     robot = feeler.load_robot(random.choice(["ur3e", "ur10e", "iiwa14", "panda"]))
     t = STEP * np.arange(round(SECONDS / STEP) + 2)
-    start, sweep, rate = (random.uniform(*span, robot.joint_count) for span in ((-1.5, 1.5), (0, 0.5), (1, 3)))
+    start, sweep, rate = (
+        random.uniform(*span, robot.joint_count) for span in ((-1.5, 1.5), (0, 0.5), (1, 3))
+    )
     q = start + sweep * np.sin(rate * t[:, None])
     aims = flange_pose(robot, q)[:, :3, 3]
     if seed % 4 == 3:
@@ -84,7 +93,10 @@ def verdict(seed, strategy):
 
 def too_hard(scene, touches):
     mass = sum(link.mass for link in scene.robot.links) / 2 + scene.safety.load
-    limit = {n: checker.speed_limit(n, mass, scene.safety.contact_area, scene.safety.clamping) for n in range(1, 30)}
+    limit = {
+        n: checker.speed_limit(n, mass, scene.safety.contact_area, scene.safety.clamping)
+        for n in range(1, 30)
+    }
     return [touch for touch in touches if touch.area <= 3 or touch.closing_speed > limit[touch.area]]
 
 
@@ -92,7 +104,11 @@ def too_hard(scene, touches):
 def test_no_strategy_breaks_its_promise(seed):
     scene, study = encounter(seed)
     assert verdict(seed, "ssm_standard").touches == verdict(seed, "ssm").touches == []
-    assert too_hard(scene, verdict(seed, "hybrid").touches) == too_hard(scene, verdict(seed, "pfl").touches) == []
+    assert (
+        too_hard(scene, verdict(seed, "hybrid").touches)
+        == too_hard(scene, verdict(seed, "pfl").touches)
+        == []
+    )
     assert not any(run.late.any() for name, run in study.runs.items() if name != "unprotected")
 
 
@@ -118,7 +134,9 @@ def test_the_checker_catches_the_papers_stage_3():
     # At 1 m/s towards a still chest, the paper brakes once 0.536 m/s must be taken away, and arrives at about
     # √(1 − 0.464²) = 0.89 m/s.
     settings = NO_MARGIN | {"reaction_time": 0.0, "tool_radius": 0.001}
-    ball = SLIDE.replace(links=[SLIDE.links[0].model_dump() | {"shapes": [{"kind": "sphere", "radius": 0.021}]}])
+    ball = SLIDE.replace(
+        links=[SLIDE.links[0].model_dump() | {"shapes": [{"kind": "sphere", "radius": 0.021}]}]
+    )
     ball = ball.replace(flange={"xyz": (0.021, 0, 0)})
     scene = cell(ball, [0, 1.05], [0, 1.05], [facing_the_slide(1.021)], **settings)
     paper, ours = (feeler.separation(scene, as_published=own).runs["hybrid"] for own in (True, False))

@@ -40,7 +40,9 @@ def test_the_protective_distance_of_the_standard(speed, expected):
 
 @pytest.mark.parametrize(("distance", "expected"), [(1.0, 0.608319), (1.2, 0.769047), (0.36, 0.0)])
 def test_the_speed_cap_of_the_standard(distance, expected):
-    assert governor("ssm_standard").step([0.0], [2.0], pose_at(distance)) == pytest.approx(expected / 2, abs=1e-6)
+    assert governor("ssm_standard").step([0.0], [2.0], pose_at(distance)) == pytest.approx(
+        expected / 2, abs=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,11 +118,15 @@ def test_all_pairs_agree_with_the_checker(name):
     arm, later = (checker.arm_capsules(robot, q + shift * dq, (0.15, 0.03)) for shift in (0, 1e-4))
     distances = checker.gaps(arm, poses.capsules)
     assert found.distance == pytest.approx(distances, abs=1e-5)
-    assert found.robot_toward == pytest.approx((distances - checker.gaps(later, poses.capsules)) / 1e-4, abs=0.02)
+    assert found.robot_toward == pytest.approx(
+        (distances - checker.gaps(later, poses.capsules)) / 1e-4, abs=0.02
+    )
     assert (found.speed >= np.linalg.norm(later[0] - arm[0], axis=-1).max(axis=(1, 2)) / 1e-4).all()
     assert own.permitted_speeds(q, poses) == pytest.approx(found.permitted_speed.min(axis=(1, 2)), abs=1e-7)
     mass = sum(link.mass for link in robot.links) / 2 + 1
-    assert found.contact_speed[0, 0] == pytest.approx([checker.speed_limit(n, mass, 4, False) for n in NUMBERS])
+    assert found.contact_speed[0, 0] == pytest.approx(
+        [checker.speed_limit(n, mass, 4, False) for n in NUMBERS]
+    )
 
 
 def test_the_mass_matrix_sets_the_contact_speed():
@@ -129,7 +135,9 @@ def test_the_mass_matrix_sets_the_contact_speed():
     pose = person(stature=1.75, position=(1.5, 0.5, -0.9), heading_deg=180, tasks=[{"stand": 0.1}]).pose(0)
     tool = checker.arm_capsules(robot, [q], (0, 0.03))[0][0, -1, 0]
     start, end = pose.capsules[0][STERNUM]
-    nearest = start + np.clip((tool - start) @ (end - start) / math.dist(start, end) ** 2, 0, 1) * (end - start)
+    nearest = start + np.clip((tool - start) @ (end - start) / math.dist(start, end) ** 2, 0, 1) * (
+        end - start
+    )
     expected = feeler.contact_limits(8, directed_mass(robot, q, nearest - tool, 1.0)).speed
     assert own.assess(q, np.ones(6), pose).contact_speed[-1, STERNUM] == pytest.approx(expected, rel=1e-6)
     assert "rotor_inertia" in own.warnings[0]
@@ -137,7 +145,9 @@ def test_the_mass_matrix_sets_the_contact_speed():
 
 def test_pfl_keeps_to_the_weakest_exposed_area():
     assert governor("pfl").step([0], [1.0]) == pytest.approx(0.3002, abs=1e-4)
-    assert governor("pfl", exposed_areas=[8, 22]).step([0], [1.0], pose_at(9)) == pytest.approx(0.5362, abs=1e-4)
+    assert governor("pfl", exposed_areas=[8, 22]).step([0], [1.0], pose_at(9)) == pytest.approx(
+        0.5362, abs=1e-4
+    )
 
 
 def test_the_nearest_of_several_people_rules():
@@ -181,18 +191,29 @@ def test_bad_arguments_are_named():
 def test_the_stand_in_for_missing_shapes_is_reported_and_holds_the_real_links(name):
     robot = feeler.load_robot(name)
     real = Arm(robot, Safety(**SAFETY))
-    bare = Arm(robot.replace(links=[link.model_copy(update={"shapes": ()}) for link in robot.links]), Safety(**SAFETY))
+    bare = Arm(
+        robot.replace(links=[link.model_copy(update={"shapes": ()}) for link in robot.links]),
+        Safety(**SAFETY),
+    )
     assert not real.warnings and all(link.name in bare.warnings[0] for link in robot.links)
     for capsule in real.capsules:
         stand_ins = [own for own in bare.capsules if own.link == capsule.link]
         for point in np.linspace(*capsule.ends, 9):
-            depths = [own.radius - checker.segment_distances(np.array([point, point]), own.ends) for own in stand_ins]
+            depths = [
+                own.radius - checker.segment_distances(np.array([point, point]), own.ends)
+                for own in stand_ins
+            ]
             assert max(depths) >= capsule.radius
 
 
 @pytest.mark.parametrize(
     "change",
-    [{"radius": 0.005, "length": 0.0}, {"radius": 0.06, "length": 0.0}, {"kind": "mesh"}, {"xyz": (0.0, 0.5, 0.0)}],
+    [
+        {"radius": 0.005, "length": 0.0},
+        {"radius": 0.06, "length": 0.0},
+        {"kind": "mesh"},
+        {"xyz": (0.0, 0.5, 0.0)},
+    ],
 )
 def test_a_shape_that_cannot_be_the_whole_link_gets_a_stand_in(change):
     robot = feeler.load_robot("ur10e")

@@ -20,7 +20,9 @@ MARKERS = {
     "right_wrist": ["STYLr", "STYLu"],
     "right_hand": ["MEDH", "LATH"],
 }
-LIMBS = [place for place, name in enumerate(SEGMENTS) if name.endswith(("arm", "hand", "thigh", "shin", "foot"))]
+LIMBS = [
+    place for place, name in enumerate(SEGMENTS) if name.endswith(("arm", "hand", "thigh", "shin", "foot"))
+]
 
 
 @pytest.fixture
@@ -70,7 +72,10 @@ def test_the_flesh_reaches_from_the_floor_to_the_stature_and_hides_every_bone(st
     assert (ends[..., 2] - radii[:, None]).min() == pytest.approx(0, abs=0.01)
     for place in set(range(18)) - {SEGMENTS.index("head")}:
         own = pose.segments[place]
-        bone = own["position"] + np.linspace(0, 0.9 * pose.body.lengths[place], 12)[:, None] * own["rotation"][:, 2]
+        bone = (
+            own["position"]
+            + np.linspace(0, 0.9 * pose.body.lengths[place], 12)[:, None] * own["rotation"][:, 2]
+        )
         depths = radii - checker.segment_distances(np.stack([bone, bone], 1)[:, None], ends)
         assert depths.max(axis=1).min() > 0.02
 
@@ -89,7 +94,9 @@ def test_tasks_go_where_they_are_told(worker):
     hand = worker.motion.segments[:, SEGMENTS.index("right_hand")]
     tips = hand["position"] + 0.108 * 1.75 * hand["rotation"][..., 2]
     assert np.linalg.norm(tips - (2.2, 0.7, 1.0), axis=1).min() < 1e-3
-    assert np.linalg.norm(worker.motion.segments["velocity"][:, 0, :2], axis=1).max() == pytest.approx(0.9, abs=0.01)
+    assert np.linalg.norm(worker.motion.segments["velocity"][:, 0, :2], axis=1).max() == pytest.approx(
+        0.9, abs=0.01
+    )
     assert np.abs(np.diff(worker.motion.velocities, axis=0)).max() / STEP < 20
 
 
@@ -159,8 +166,16 @@ def test_a_skeleton_with_no_legs_needs_a_stature_and_gets_untracked_ones(loaded)
         (lambda text: text.replace("Time: 0.02", "Time: 50"), {}, "frame time"),
         (lambda text: text.replace("Zrotation", "Wrotation", 1), {}, "line 5"),
         (lambda text: text.replace("}", "", 1), {}, "closing brace"),
-        (lambda text: text.replace("Arm", "Wing").replace("Shoulder", "Pad").replace("Neck", "N"), {}, "`map`"),
-        (lambda text: text.replace("Left", "_").replace("Right", "Left").replace("_", "Right"), {}, "swapped"),
+        (
+            lambda text: text.replace("Arm", "Wing").replace("Shoulder", "Pad").replace("Neck", "N"),
+            {},
+            "`map`",
+        ),
+        (
+            lambda text: text.replace("Left", "_").replace("Right", "Left").replace("_", "Right"),
+            {},
+            "swapped",
+        ),
         (lambda text: "", {}, "MOTION"),
         (str, {"unit": 0.001}, "0.175 m tall"),
         (str, {"unit": 0.0254, "stature": 1.75}, "stature"),
@@ -220,9 +235,13 @@ def test_where_tracking_is_lost_the_standards_assumptions_apply(loaded, worker, 
     t = times(worker)
     points, span = skeletons.keypoints(worker.pose(t), SEGMENTS), (t > 3.495) & (t < 3.695)
     wrist = points["right_wrist"]
-    wrist[span] = {"empty": np.nan, "zeros": 0.0, "leap": wrist[span] + (0, 0, 0.6), "rows": wrist[span]}[fault]
+    wrist[span] = {"empty": np.nan, "zeros": 0.0, "leap": wrist[span] + (0, 0, 0.6), "rows": wrist[span]}[
+        fault
+    ]
     kept = ~span if fault == "rows" else t >= 0
-    found = loaded(skeletons.table(t[kept], {key: own[kept] for key, own in points.items()}), "m.csv", in_base_frame=True)
+    found = loaded(
+        skeletons.table(t[kept], {key: own[kept] for key, own in points.items()}), "m.csv", in_base_frame=True
+    )
     assert kinds(found) == ["glitch"] * (fault == "leap") + ["tracking_lost"]
     hand = found.motion.segments[:-1, SEGMENTS.index("right_hand")]
     assert hand["lost"][span].all() and not hand["lost"][np.abs(t - 3.6) > 0.2].any()

@@ -7,7 +7,6 @@ import numpy as np
 
 from feeler.arrays import Floats, Ints
 from feeler.safety.people.body import AREAS
-from feeler.safety.settings import STEP
 from feeler.safety.study import Study
 
 _MOST_SAMPLES = 1000
