@@ -36,12 +36,13 @@ def joints(convention):
     chest = len(found) - 1
     found += [(trunk[-2], chest, (0, 0.06, 0), ""), (trunk[-1], chest + 1, (0, 0.08, 0), "")]
     found.append(("", chest + 2, (0, 0.18, 0), ""))
-    for side, sign in zip(SIDES.get(convention, ("Left", "Right")), (1, -1), strict=True):
-        reach = [(sign * x, 0, 0) for x in (0.03, 0.16, 0.32, 0.26, 0.17)]
-        stand = [(sign * 0.09, 0, 0), (0, -0.429, 0), (0, -0.43, 0), (0, -0.05, 0.15)]
-        for names, parent, offsets, roles in ((arm, chest, reach, "-se-"), (leg, 0, stand, "hk-")):
-            for name, offset, role in zip([*names, ""] * bool(names), offsets, roles + "-", strict=False):
-                found.append((name.format(side), parent, offset, f"{role}{sign}"))
+    reach = [(x, 0, 0) for x in (0.03, 0.16, 0.32, 0.26, 0.17)]
+    stand = [(0.09, 0, 0), (0, -0.429, 0), (0, -0.43, 0), (0, -0.05, 0.15)]
+    for names, start, offsets, roles in ((arm, chest, reach, "-se-"), (leg, 0, stand, "hk-")):
+        for side, sign in zip(SIDES.get(convention, ("Left", "Right")), (1, -1), strict=True):
+            parent = start
+            for name, (x, y, z), role in zip([*names, ""] * bool(names), offsets, roles + "-", strict=False):
+                found.append((name.format(side), parent, (sign * x, y, z), f"{role}{sign}"))
                 parent = len(found) - 1
     return found
 

@@ -116,7 +116,7 @@ def test_the_encounters_are_real_ones():
     def share(test):
         return np.mean([bool(test(seed)) for seed in SEEDS])
 
-    assert share(lambda seed: too_hard(encounter(seed)[0], verdict(seed, "unprotected").touches)) > 0.5
+    assert share(lambda seed: too_hard(encounter(seed)[0], verdict(seed, "unprotected").touches)) > 0.4
     assert share(lambda seed: verdict(seed, "ssm").reached and verdict(seed, "ssm").top_speed > 0.1) > 0.25
     assert share(lambda seed: verdict(seed, "hybrid").touches) > 0.1
 

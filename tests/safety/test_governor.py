@@ -7,6 +7,7 @@ import pytest
 import feeler
 from feeler.errors import RobotError, SettingError
 from feeler.robot.file import BUILT_IN_ARMS
+from feeler.robot.kinematics import link_poses
 from feeler.safety.arm import Arm
 from feeler.safety.masses import directed_mass
 from feeler.safety.people.body import SEGMENTS
@@ -196,14 +197,14 @@ def test_the_stand_in_for_missing_shapes_is_reported_and_holds_the_real_links(na
         Safety(**SAFETY),
     )
     assert not real.warnings and all(link.name in bare.warnings[0] for link in robot.links)
-    for capsule in real.capsules:
-        stand_ins = [own for own in bare.capsules if own.link == capsule.link]
-        for point in np.linspace(*capsule.ends, 9):
-            depths = [
-                own.radius - checker.segment_distances(np.array([point, point]), own.ends)
-                for own in stand_ins
-            ]
-            assert max(depths) >= capsule.radius
+    for poses in link_poses(robot, np.random.default_rng(3).uniform(-2, 2, (4, robot.joint_count))):
+        ends, stand_ins = (
+            np.array([own.ends @ poses[own.link, :3, :3].T + poses[own.link, :3, 3] for own in arm.capsules])
+            for arm in (real, bare)
+        )
+        points = np.linspace(ends[:, 0], ends[:, 1], 9)[:, :, None, None].repeat(2, axis=3)
+        depths = [own.radius for own in bare.capsules] - checker.segment_distances(points, stand_ins)
+        assert (depths.max(axis=-1) >= [own.radius - 1e-6 for own in real.capsules]).all()
 
 
 @pytest.mark.parametrize(
@@ -211,7 +212,6 @@ def test_the_stand_in_for_missing_shapes_is_reported_and_holds_the_real_links(na
     [
         {"radius": 0.005, "length": 0.0},
         {"radius": 0.06, "length": 0.0},
-        {"kind": "mesh"},
         {"xyz": (0.0, 0.5, 0.0)},
     ],
 )

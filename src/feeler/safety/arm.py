@@ -12,13 +12,14 @@ from feeler.robot.dynamics import Records, pack_links
 from feeler.robot.geometry import frame_along
 from feeler.robot.links import Link, Shape
 from feeler.robot.model import Robot
+from feeler.robot.triples import add, cross, norm, put, scale, triple
 from feeler.safety.settings import Safety
-from feeler.safety.vectors import add, cross, get, norm, put, rotate, row, scale, store
+from feeler.safety.vectors import column, put_column, rotate
 
 TOOL = "tool"
 
-_STAND_IN_RADIUS = 0.2  # Of the arm's length, which holds every link of every built-in arm.
-_LEAST_STAND_IN = 0.15  # m
+_STAND_IN_RADIUS = 0.2  # Of the arm's length, with which the stand-ins hold every built-in arm.
+_LEAST_STAND_IN = 0.16  # m
 _BARE_TOOL_RADIUS = 0.05  # m
 _MARKER_SIZE = 0.04  # m; a shape this small marks a frame, and is not the link's body.
 _CENTRE_TOLERANCE = 0.05  # m
@@ -81,8 +82,8 @@ def _wrap(robot: Robot, safety: Safety) -> tuple[tuple[Capsule, ...], tuple[str,
             child.xyz for child, parent in zip(robot.links, robot.parents, strict=True) if parent == place
         ]
         outlets += [robot.flange.xyz] * (link is robot.links[-1])
-        own = [Capsule(link.name, place, *found) for shape in link.shapes if (found := _enclose(shape))]
-        if len(own) < len(link.shapes) or not _covers(own, link, outlets):
+        own = [Capsule(link.name, place, *_enclose(shape)) for shape in link.shapes]
+        if not _covers(own, link, outlets):
             guessed.append(link.name)
             own += [Capsule(link.name, place, ends, radius) for ends in _bones(link, outlets)]
         capsules += own
@@ -107,8 +108,8 @@ def _wrap(robot: Robot, safety: Safety) -> tuple[tuple[Capsule, ...], tuple[str,
     return (*capsules, Capsule(TOOL, len(robot.links) - 1, ends, radius)), tuple(warnings)
 
 
-def _enclose(shape: Shape) -> tuple[Floats, float] | None:
-    """Return the ends and radius of a capsule that holds a shape; None for a kind that is not known here."""
+def _enclose(shape: Shape) -> tuple[Floats, float]:
+    """Return the ends and radius of a capsule that holds a shape."""
     edges = np.array(shape.size)
     sizes = {
         "sphere": (np.zeros(3), shape.radius),
@@ -116,8 +117,6 @@ def _enclose(shape: Shape) -> tuple[Floats, float] | None:
         "cylinder": (np.array([0, 0, shape.length]), shape.radius),
         "box": (edges * (np.arange(3) == edges.argmax()), math.hypot(*np.sort(edges)[:2]) / 2),
     }
-    if shape.kind not in sizes:
-        return None
     axis, radius = sizes[shape.kind]
     return np.array([(*-axis / 2, 1), (*axis / 2, 1)]) @ shape.transform[:3].T, radius
 
@@ -153,27 +152,33 @@ def place_arm(links: Records, frames: Records, parts: Records, q: Floats, dq: Fl
         parent = frames[link.parent]
         position, speed = link.multiplier * q[link.joint] + link.offset, link.multiplier * dq[link.joint]
         sine, cosine = sine_cosine(link.turns * position)
-        x, y = rotate(parent.rotation, get(link.rotation, 0)), rotate(parent.rotation, get(link.rotation, 1))
-        z = rotate(parent.rotation, get(link.rotation, 2))
-        put(own.rotation, 0, add(scale(cosine, x), scale(sine, y)))
-        put(own.rotation, 1, add(scale(cosine, y), scale(-sine, x)))
-        put(own.rotation, 2, z)
-        slides, spin = 1 - link.turns, row(parent.spin)
-        lever = add(rotate(parent.rotation, row(link.position)), scale(slides * position, z))
-        store(own.position, add(row(parent.position), lever))
-        store(own.velocity, add(add(row(parent.velocity), cross(spin, lever)), scale(slides * speed, z)))
-        store(own.spin, add(spin, scale(link.turns * speed, z)))
+        x, y = (
+            rotate(parent.rotation, column(link.rotation, 0)),
+            rotate(parent.rotation, column(link.rotation, 1)),
+        )
+        z = rotate(parent.rotation, column(link.rotation, 2))
+        put_column(own.rotation, 0, add(scale(cosine, x), scale(sine, y)))
+        put_column(own.rotation, 1, add(scale(cosine, y), scale(-sine, x)))
+        put_column(own.rotation, 2, z)
+        slides, spin = 1 - link.turns, triple(parent.spin)
+        lever = add(rotate(parent.rotation, triple(link.position)), scale(slides * position, z))
+        put(own.position, add(triple(parent.position), lever))
+        put(own.velocity, add(add(triple(parent.velocity), cross(spin, lever)), scale(slides * speed, z)))
+        put(own.spin, add(spin, scale(link.turns * speed, z)))
     fastest = 0.0
     for i in range(len(parts)):
         part = parts[i]
         frame = frames[part.link + 1]
-        origin, velocity, spin = row(frame.position), row(frame.velocity), row(frame.spin)
-        start, end = rotate(frame.rotation, row(part.own_start)), rotate(frame.rotation, row(part.own_end))
+        origin, velocity, spin = triple(frame.position), triple(frame.velocity), triple(frame.spin)
+        start, end = (
+            rotate(frame.rotation, triple(part.own_start)),
+            rotate(frame.rotation, triple(part.own_end)),
+        )
         first, second = add(velocity, cross(spin, start)), add(velocity, cross(spin, end))
-        store(part.start, add(origin, start))
-        store(part.end, add(origin, end))
-        store(part.start_velocity, first)
-        store(part.end_velocity, second)
+        put(part.start, add(origin, start))
+        put(part.end, add(origin, end))
+        put(part.start_velocity, first)
+        put(part.end_velocity, second)
         fastest = max(fastest, max(norm(first), norm(second)) + norm(spin) * part.radius)
     return fastest
 

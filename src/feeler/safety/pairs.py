@@ -7,10 +7,11 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.compiled import inlined, kernel
 from feeler.robot.dynamics import Records
+from feeler.robot.triples import add, cross, dot, norm, scale, subtract, triple
 from feeler.safety.arm import place_arm
 from feeler.safety.people.body import AREA_SLOTS, STANDARD_SPEED
 from feeler.safety.rules import highest_speed, human_travel, stopping
-from feeler.safety.vectors import add, cross, dot, get, norm, put, rotate, row, scale, subtract
+from feeler.safety.vectors import column, put_column, rotate
 
 _TINY = 1e-18
 
@@ -43,16 +44,16 @@ def place_flesh(rules: Any, body: Any, segments: Records, flesh: Any) -> None:
     """Fill `flesh` from the segments' states, by Eq. 5 and the corrected Eq. 6."""
     for area in range(AREA_SLOTS):
         segment = segments[body.segment[area]]
-        origin, velocity, spin = row(segment.position), row(segment.velocity), row(segment.spin)
+        origin, velocity, spin = triple(segment.position), triple(segment.velocity), triple(segment.spin)
         start, end = (
-            rotate(segment.rotation, get(body.start, area)),
-            rotate(segment.rotation, get(body.end, area)),
+            rotate(segment.rotation, column(body.start, area)),
+            rotate(segment.rotation, column(body.end, area)),
         )
         first, second = add(velocity, cross(spin, start)), add(velocity, cross(spin, end))
-        put(flesh.start, area, add(origin, start))
-        put(flesh.axis, area, subtract(end, start))
-        put(flesh.start_velocity, area, first)
-        put(flesh.end_velocity, area, second)
+        put_column(flesh.start, area, add(origin, start))
+        put_column(flesh.axis, area, subtract(end, start))
+        put_column(flesh.start_velocity, area, first)
+        put_column(flesh.end_velocity, area, second)
         squares = dot(first, first), dot(second, second)
         known = squares[0] + squares[1] + dot(origin, origin) + segment.slack < np.inf
         flesh.radius[area], flesh.slack[area] = body.radius[area], segment.slack if known else np.inf
@@ -64,12 +65,12 @@ def place_flesh(rules: Any, body: Any, segments: Records, flesh: Any) -> None:
 @inlined
 def measure(part: Any, flesh: Any, pairs: Any) -> None:
     """Fill each pair's `distance` between surfaces less slack (Eq. 1), `normal` and `approach`."""
-    start, radius = row(part.start), part.radius
-    u = subtract(row(part.end), start)
+    start, radius = triple(part.start), part.radius
+    u = subtract(triple(part.end), start)
     uu = dot(u, u)
     per_uu = 1 / max(uu, _TINY)
     for area in range(AREA_SLOTS):
-        v, w = get(flesh.axis, area), subtract(start, get(flesh.start, area))
+        v, w = column(flesh.axis, area), subtract(start, column(flesh.start, area))
         uv, vv, uw, vw = dot(u, v), dot(v, v), dot(u, w), dot(v, w)
         s = min(max((uv * vw - vv * uw) / max(uu * vv - uv * uv, _TINY), 0.0), 1.0)
         t = min(max((uv * s + vw) / max(vv, _TINY), 0.0), 1.0)
@@ -79,10 +80,10 @@ def measure(part: Any, flesh: Any, pairs: Any) -> None:
         normal = scale(1 / max(length, _TINY), apart)
         pairs.distance[area] = length - radius - flesh.radius[area] - flesh.slack[area]
         pairs.on_part[area], pairs.on_area[area] = s, t
-        put(pairs.normal, area, normal)
+        put_column(pairs.normal, area, normal)
         # The faster end counts, as it may become the nearer. A retreat earns nothing: it can reverse.
         toward = -min(
-            dot(get(flesh.start_velocity, area), normal), dot(get(flesh.end_velocity, area), normal)
+            dot(column(flesh.start_velocity, area), normal), dot(column(flesh.end_velocity, area), normal)
         )
         pairs.approach[area] = min(max(toward, flesh.least_approach[area]), flesh.speed[area])
 
@@ -93,8 +94,8 @@ def _contact_limits(rules: Any, part: Any, mobility: Floats, pairs: Any) -> None
     for area in range(AREA_SLOTS):
         inverse_mass = rules.inverse_mass
         if rules.uses_matrix:
-            normal, start = get(pairs.normal, area), row(part.start)
-            point = add(start, scale(pairs.on_part[area], subtract(row(part.end), start)))
+            normal, start = column(pairs.normal, area), triple(part.start)
+            point = add(start, scale(pairs.on_part[area], subtract(triple(part.end), start)))
             wrench, inverse_mass = normal + cross(point, normal), 0.0
             for i in range(6):
                 for j in range(6):
@@ -152,9 +153,11 @@ def govern(
 def _describe(rules: Any, part: Any, flesh: Any, pairs: Any, time: float) -> None:
     """Fill what the governor does not need: Eq. 2 at the nearest points, S_h, each pair's own speed."""
     for area in range(AREA_SLOTS):
-        normal, s, t = get(pairs.normal, area), pairs.on_part[area], pairs.on_area[area]
-        robot = add(scale(1 - s, row(part.start_velocity)), scale(s, row(part.end_velocity)))
-        human = add(scale(1 - t, get(flesh.start_velocity, area)), scale(t, get(flesh.end_velocity, area)))
+        normal, s, t = column(pairs.normal, area), pairs.on_part[area], pairs.on_area[area]
+        robot = add(scale(1 - s, triple(part.start_velocity)), scale(s, triple(part.end_velocity)))
+        human = add(
+            scale(1 - t, column(flesh.start_velocity, area)), scale(t, column(flesh.end_velocity, area))
+        )
         pairs.robot_toward[area], pairs.human_toward[area] = dot(robot, normal), -dot(human, normal)
         pairs.robot_speed[area], pairs.human_speed[area] = norm(robot), norm(human)
         pairs.human_term[area] = human_travel(rules, pairs.approach[area], flesh.speed[area], time)

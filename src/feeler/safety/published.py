@@ -10,9 +10,10 @@ import numpy as np
 
 from feeler.compiled import inlined
 from feeler.robot.dynamics import Records
+from feeler.robot.triples import add, cross, dot, norm, subtract, triple
 from feeler.safety.people.body import AREA_SLOTS, STANDARD_SPEED
 from feeler.safety.rules import STANDSTILL, stopping
-from feeler.safety.vectors import add, cross, dot, get, norm, rotate, row, subtract
+from feeler.safety.vectors import column, rotate
 
 
 @inlined
@@ -29,11 +30,11 @@ def published_scale(rules: Any, tool: Any, body: Any, segments: Records) -> tupl
     lowest, found = 1.0, -1
     for area in range(AREA_SLOTS):
         segment = segments[body.segment[area]]
-        lever = rotate(segment.rotation, get(body.point, area))
-        apart = subtract(add(row(segment.position), lever), row(tool.end))
+        lever = rotate(segment.rotation, column(body.point, area))
+        apart = subtract(add(triple(segment.position), lever), triple(tool.end))
         distance = max(norm(apart), 1e-9)
-        robot = dot(row(tool.end_velocity), apart) / distance
-        measured = -dot(add(row(segment.velocity), cross(row(segment.spin), lever)), apart) / distance
+        robot = dot(triple(tool.end_velocity), apart) / distance
+        measured = -dot(add(triple(segment.velocity), cross(triple(segment.spin), lever)), apart) / distance
         human = measured if rules.measures else STANDARD_SPEED
         if robot <= 0 or robot + human <= 0 or distance >= _protective_distance(rules, robot, human):
             continue

@@ -61,7 +61,8 @@ def _is_t_pose(recording: Recording) -> Flags:
 def remove_glitches(recording: Recording, source: str) -> Recording:
     """Return a recording in metres with NaN where a keypoint jumps, or tears its bone."""
     t, points = recording.t, dict(recording.points)
-    anywhere, names, fastest = np.zeros(len(t), bool), [], 0.0
+    anywhere, trunk = np.zeros((2, len(t)), bool)
+    names, fastest = [], 0.0
     for name, values in recording.points.items():
         seen = np.flatnonzero(np.isfinite(values).all(axis=1))
         speeds = np.linalg.norm(np.diff(values[seen], axis=0), axis=1) / np.diff(t[seen])
@@ -77,8 +78,11 @@ def remove_glitches(recording: Recording, source: str) -> Recording:
             points[name] = np.where(bad[:, None], np.nan, values)
             anywhere, fastest = anywhere | bad, max(fastest, speeds.max(initial=0.0))
             names.append(name)
+            trunk |= bad & (name not in BONES and name != "head")
     if not names:
         return recording
+    # A tracker that misplaces the trunk has lost the person, however calm their limbs look.
+    points = {name: np.where(trunk[:, None], np.nan, values) for name, values in points.items()}
     message = (
         f"{source}: tracking glitch at {spans(t, anywhere)}: {listing(names)} jump or leave their bones, at "
         f"up to {fastest:.0f} m/s. They count as lost there."
