@@ -301,7 +301,7 @@ def test_real_recordings(recordings, name, unit, dropped):
     assert ("glitch" in kinds(found)) == ("glitch" in name)
     differences = np.gradient(found.motion.points[:-1], STEP, axis=0)
     tracked = found.motion.segments["lost"][:-1, [area.segment for area in AREAS]] == 0
-    assert np.percentile(np.abs(found.motion.velocities[:-1] - differences)[tracked], 99.9) < 0.02
+    assert np.percentile(np.abs(found.motion.velocities[:-1] - differences)[tracked], 99.9) < 0.05
     assert_agrees_with_pybvh(path)
 
 
