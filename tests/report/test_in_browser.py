@@ -42,7 +42,7 @@ def test_detection_beside_the_truth(browser, tmp_path, calibration, touched, awk
     write_detection_report(
         path, robot, [own], settings={awkward: awkward}, truth=touched.touches, note=awkward
     )
-    assert browser.open(path) == ["timeline"]
+    assert browser.open(path) == ["arm", "timeline"]
     assert {"collision", "contact"} <= set(browser.run(SHADED))
     for name, signal in (("low-pass", "low_pass"), ("band-pass", "band_pass")):
         values = np.concatenate([getattr(batch, signal)[:, 1] for batch in batches])

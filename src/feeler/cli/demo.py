@@ -1,5 +1,6 @@
 """`feeler demo`: the main job, on a simulated arm."""
 
+import math
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
     from feeler.report.truth import Pair
 
 _NOTE = (
-    "Simulated: a rigid UR5e in MuJoCo that logs motor current, with friction, noise and masses that feeler "
-    "is not told. A real arm is harder."
+    "Simulated: a rigid UR5e in MuJoCo that logs motor current and a base force sensor, with friction, "
+    "noise, masses and a sensor tilt that feeler is not told. A real arm is harder."
 )
 
 
@@ -23,7 +24,7 @@ def demo(
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the reports and logs.")
     ] = Path("feeler-demo"),
 ) -> None:
-    """Simulate an arm, calibrate it, and find the pushes and hits that it was given."""
+    """Simulate an arm, calibrate it, and find and locate the pushes and hits that it was given."""
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as cause:
@@ -77,6 +78,8 @@ def demo(
             "link",
             "candidates",
             "delay [ms]",
+            "felt [N]",
+            "point off by [mm]",
             "",
         ),
         map(_cells, pairs),
@@ -101,5 +104,7 @@ def _cells(pair: "Pair") -> tuple[str, ...]:
         *((touch.kind, str(touch.joint), f"{pair.force:.0f}") if touch else nothing),
         *((event.kind, str(event.joint), " ".join(map(str, event.candidates))) if event else nothing),
         "-" if pair.delay is None else f"{1000 * pair.delay:.0f}",
+        f"{math.hypot(*event.force_in_link):.0f}" if event and event.force_in_link else "-",
+        "-" if pair.point_error is None else f"{1000 * pair.point_error:.1f}",
         pair.outcome,
     )

@@ -8,9 +8,9 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.compiled import kernel
 from feeler.lanes import aligned_zeros, lane_record
+from feeler.locating.outlines import axis_shapes, capsule_between, flat_faces, half_sizes, profile
 from feeler.locating.solids import BOX, CAPSULE, CYLINDER, SOLID, is_inside
 from feeler.robot.dynamics import Records
-from feeler.robot.geometry import frame_along, origin_of
 from feeler.robot.links import Link, Origin, Shape
 from feeler.robot.model import Robot
 from feeler.robot.triples import add, scale
@@ -65,10 +65,10 @@ def _surfaces(links: tuple[Link, ...], flange: Origin) -> Surfaces:
         shapes = link.shapes
         if row > last:
             tip = flange.transform[:3] @ (0, 0, _TOOL_LENGTH * reach, 1)
-            shapes = (_capsule(np.array(flange.xyz), tip, _TOOL_RADIUS * reach),)
+            shapes = (capsule_between(np.array(flange.xyz), tip, _TOOL_RADIUS * reach),)
             body["odds"], body["shape_doubt"] = _TOOL_ODDS, _TOOL_RADIUS * reach
         elif not shapes:
-            shapes = _along_axis(robot, place, _GUESSED_RADIUS * reach)
+            shapes = axis_shapes(robot, place, _GUESSED_RADIUS * reach)
             body["shape_doubt"] = _GUESSED_RADIUS * reach
         body["first_solid"] = len(solids)
         for shape in shapes:
@@ -78,33 +78,14 @@ def _surfaces(links: tuple[Link, ...], flange: Origin) -> Surfaces:
             kind = {"box": BOX, "cylinder": CYLINDER}.get(shape.kind, CAPSULE)
             # A guessed link is located on its axis, since nothing is known of its surface.
             radius = 0.0 if body["shape_doubt"] or kind == BOX else shape.radius
-            solids.append((kind, shape.transform[:3], radius, _half(shape), first_face, sum(map(len, faces))))
+            solids.append(
+                (kind, shape.transform[:3], radius, half_sizes(shape), first_face, sum(map(len, faces)))
+            )
         body["end_solid"] = len(solids)
         _spread_points(body, shapes)
     surfaces = Surfaces(bodies, np.array(solids, SOLID), np.concatenate(faces))
     _drop_hidden(bodies, surfaces.solids)
     return surfaces
-
-
-def _half(shape: Shape) -> Floats:
-    length = 0.0 if shape.kind == "sphere" else shape.length
-    return np.asarray(np.multiply(0.5, shape.size if shape.kind == "box" else (0, 0, length)))
-
-
-def _capsule(start: Floats, end: Floats, radius: float) -> Shape:
-    length = float(np.linalg.norm(end - start))
-    frame = frame_along((end - start) / length if length else (0, 0, 1))
-    frame[:3, 3] = 0.5 * (start + end)
-    return Shape(kind="capsule", radius=radius, length=length, **origin_of(frame))  # type: ignore[arg-type]
-
-
-def _along_axis(robot: Robot, place: int, radius: float) -> tuple[Shape, ...]:
-    """Guess a link: from its joint to the next, through its centre of mass, as offset arms bend."""
-    children = [link.xyz for link, parent in zip(robot.links, robot.parents, strict=True) if parent == place]
-    far = np.array(children[0] if children else robot.flange.xyz)
-    link = robot.links[place]
-    centre = np.array(link.com) if link.mass else 0.5 * far
-    return _capsule(np.zeros(3), centre, radius), _capsule(centre, far, radius)
 
 
 def _spread_points(body: Records, shapes: tuple[Shape, ...]) -> None:
@@ -120,7 +101,7 @@ def _spread_points(body: Records, shapes: tuple[Shape, ...]) -> None:
         own = np.flatnonzero((piece >= first) & (piece < first + len(area)))
         lay = _on_triangles if corners.shape[1] == 3 else _on_bands
         points, normals = lay(corners[piece[own] - first], along[own], turn[own])
-        frame = shape.transform if shape.mesh is None else np.eye(4)
+        frame = shape.transform if lay is _on_bands else np.eye(4)
         body["points"][:, own] = (points @ frame[:3, :3].T + frame[:3, 3]).T
         body["normals"][:, own] = frame[:3, :3] @ (normals / np.linalg.norm(normals, axis=1, keepdims=True)).T
         first += len(area)
@@ -129,21 +110,10 @@ def _spread_points(body: Records, shapes: tuple[Shape, ...]) -> None:
 
 def _pieces(shape: Shape) -> tuple[Floats, Floats]:
     """Return the areas and corners of a shape's triangles (n, 3, 3), or of its bands about z (n, 2, 2)."""
-    triangles, (_, _, half) = shape.triangles, _half(shape)
-    if shape.kind == "box":
-        square = np.array([[(-1, -1, 1), (1, -1, 1), (1, 1, 1)], [(-1, -1, 1), (1, 1, 1), (-1, 1, 1)]])
-        sides = [np.roll(square * (side, 1, side), axis, -1) for side in (1, -1) for axis in range(3)]
-        triangles = np.concatenate(sides) * _half(shape)
-    if triangles is not None:
+    if (triangles := flat_faces(shape)) is not None:
         return 0.5 * np.linalg.norm(_face_normals(triangles), axis=1), triangles
-    # The upper half of the profile, as radius and height.
-    angle = np.linspace(0, np.pi / 2, 9)
-    upper = shape.radius * np.column_stack([np.cos(angle), np.sin(angle)])
-    upper = (np.array([(shape.radius, 0), (0, 0)]) if shape.kind == "cylinder" else upper) + np.array(
-        [0, half]
-    )
-    profile = np.concatenate([upper[::-1] * (1, -1), upper])
-    bands = np.stack([profile[:-1], profile[1:]], axis=1)
+    outline = profile(shape)
+    bands = np.stack([outline[:-1], outline[1:]], axis=1)
     return np.pi * bands[:, :, 0].sum(axis=1) * np.linalg.norm(bands[:, 1] - bands[:, 0], axis=1), bands
 
 

@@ -1,5 +1,6 @@
 """The report of `feeler detect`: what was felt, and the residuals that it was felt in."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
@@ -7,7 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from feeler.detection.results import Detection, Event
 from feeler.errors import SettingError
+from feeler.locating.beam import Coefficients
+from feeler.report.arm_drawing import arm_data, arm_figure
 from feeler.report.page import write_page
+from feeler.report.places import place_cells, place_data
 from feeler.report.timeline import timeline_data, timeline_figure
 from feeler.report.trace import Trace
 from feeler.report.truth import pair_up, tally
@@ -22,6 +26,7 @@ __all__ = ["Run", "Trace", "write_detection_report"]
 _MOST_EVENTS = 5000
 _MOST_FAULTS = 1000
 _MOST_FINDINGS = 50
+_ARM_HEIGHT = 300  # [px]
 
 _Item = TypeVar("_Item")
 
@@ -42,6 +47,7 @@ def write_detection_report(
     settings: Mapping[str, object] | None = None,
     truth: Sequence["Touch"] | None = None,
     note: str | None = None,
+    beam: Coefficients = "textbook",
 ) -> None:
     """Write one HTML file about one or more logs of an arm.
 
@@ -52,6 +58,7 @@ def write_detection_report(
         settings: Names and values to list, such as the method and the sensitivity.
         truth: The touches that really happened, if there is one log and they are known.
         note: Stands above everything else.
+        beam: Whose coefficients give the end reactions of each touched link: "textbook" or "paper".
 
     Raises:
         OutputError: The file cannot be written.
@@ -72,10 +79,22 @@ def write_detection_report(
         [log.detection.findings for log in logs], _MOST_FINDINGS, lambda found: found.severity == "warning"
     )
     pairs = None if truth is None else pair_up(truth, logs[0].detection.events)
+    places = [[place_data(robot, event) for _, event in own] for own in events]
+    shapes = arm_data(robot) if any(map(any, places)) else None
+    located = [
+        [(number, place_cells(robot, event, beam)) for number, event in own if event.point_in_link]
+        for own in events
+    ]
+    # The curves give way to these; JSON's quotes and spaces stand for the table's tags.
+    shares = _shares(logs, len(json.dumps([places, shapes, located], ensure_ascii=False).encode()))
     timelines = []
-    for log, limit, own_events, own_faults in zip(logs, _shares(logs), events, faults, strict=True):
+    for log, limit, own_events, own_places, own_faults in zip(
+        logs, shares, events, places, faults, strict=True
+    ):
         marks = {
-            "events": [_event_data(event) for _, event in own_events],
+            "events": [
+                (*_event_data(event), place) for (_, event), place in zip(own_events, own_places, strict=True)
+            ],
             "faults": [(fault.start, fault.end, "fault") for _, fault in own_faults],
             "truth": [(touch.start, touch.end, touch.kind) for touch in truth or ()],
         }
@@ -100,6 +119,10 @@ def write_detection_report(
         settings=settings or {},
         figure=timeline_figure(robot, logs[0].trace, ["felt"] if truth is None else ["felt", "true"]),
         timelines=timelines,
+        shapes=shapes,
+        arm_figure=arm_figure(_ARM_HEIGHT),
+        located=located,
+        beam=beam,
     )
 
 
@@ -115,9 +138,9 @@ def _foremost(
     return kept
 
 
-def _shares(logs: Sequence[Run]) -> list[int]:
+def _shares(logs: Sequence[Run], taken_bytes: int) -> list[int]:
     """Return how many spans each log may have: an equal share, and what shorter logs leave over."""
-    left, shares = logs[0].trace.capacity, [0] * len(logs)
+    left, shares = logs[0].trace.room(taken_bytes), [0] * len(logs)
     for done, place in enumerate(sorted(range(len(logs)), key=lambda place: logs[place].trace.rows)):
         shares[place] = min(logs[place].trace.rows, left // (len(logs) - done))
         left -= shares[place]

@@ -20,6 +20,7 @@ _PER_JOINT = (
     ("hit_level", 1),
 )
 _ALL_BYTES = 2_600_000  # That a report's spans may take.
+_LEAST_ROOM = 0.1
 _NEAR_ROWS = 32  # Within so many rows of a change of state, spans are about equally fine.
 _FELT_SHARE = 0.125  # Inside an event, spans grow this much more slowly.
 _UNMERGED_ROWS = 2048  # The latest rows wait, since an event may be about to begin.
@@ -46,6 +47,11 @@ class Trace:
         self._parts = [np.zeros(0, [*fields, ("changes", "?"), ("is_felt", "?"), ("highest", "f4", columns)])]
         self._count, self._finest = 0, 1e-6
         self._state, self._time, self._was_blind = NORMAL, np.nan, False
+
+    def room(self, taken_bytes: int) -> int:
+        """Return how many spans a report has room for, if other things take so much of their place."""
+        written_bytes = _ALL_BYTES * 4 / 3  # As base64.
+        return int(self.capacity * max(1 - taken_bytes / written_bytes, _LEAST_ROOM))
 
     def column(self, signal: str, sign: int = 1, joint: int = 0) -> int:
         """Return where a span's `highest` has `sign` × a field of `Residuals`; `joint` counts from 0."""

@@ -46,6 +46,14 @@ class Pair:
         return self.event.detected - self.touch.start
 
     @property
+    def point_error(self) -> float | None:
+        """How far the event's point is from the true one [m], if it has one on the true link."""
+        touch, event = self.touch, self.event
+        if touch is None or event is None or event.point_in_link is None or event.joint != touch.joint:
+            return None
+        return math.dist(event.point_in_link, touch.point_in_link)
+
+    @property
     def outcome(self) -> str:
         """One of "found", "wrong kind", "missed", "repeat" and "false alarm"."""
         if self.touch is None:
@@ -73,8 +81,10 @@ def tally(pairs: Sequence[Pair]) -> str:
     outcomes = Counter(pair.outcome for pair in pairs)
     found = [(pair.touch, pair.event) for pair in pairs if pair.touch and pair.event and not pair.is_repeat]
     placed = sum(touch.joint in event.candidates for touch, event in found)
+    errors = [pair.point_error for pair in pairs if pair.point_error is not None and not pair.is_repeat]
+    located = f" Located {len(errors)}, the worst {1000 * max(errors):.1f} mm off." if errors else ""
     return (
         f"Found {len(found)} of {len(found) + outcomes['missed']} touches: {outcomes['found']} of the right "
         f"kind, {placed} with the true link among the candidates. "
-        f"False alarms: {outcomes['false alarm']}. Repeats: {outcomes['repeat']}."
+        f"False alarms: {outcomes['false alarm']}. Repeats: {outcomes['repeat']}.{located}"
     )

@@ -12,8 +12,9 @@ TOUCH_COUNT = 8
 
 
 def demo_robot() -> Robot:
-    """Return the built-in UR5e, with made-up torque constants so that it can log motor current."""
-    return load_robot("ur5e").replace(drives={"torque_constant": (12.0, 12.0, 12.0, 9.0, 9.0, 9.0)})
+    """Return the built-in UR5e on a base sensor, with made-up torque constants so that it logs current."""
+    drives = {"torque_constant": (12.0, 12.0, 12.0, 9.0, 9.0, 9.0)}
+    return load_robot("ur5e").replace(drives=drives, base_sensor={"position": (0, 0, -0.05)})
 
 
 def free_run(robot: Robot) -> Simulation:

@@ -1,6 +1,8 @@
 "use strict";
 
 const readData = (name) => JSON.parse(document.getElementById(`${name}-data`).textContent);
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
 
 // Resolves once every figure is drawn. A report's own script adds its work with `drawn = drawn.then(...)`.
 let drawn = Promise.all(

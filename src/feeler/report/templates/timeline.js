@@ -1,8 +1,6 @@
 // Fills the timeline with the spans in view, merged down to the plot's pixels, so that any log draws quickly.
 const timeline = document.getElementById("timeline");
 const { logs, links } = readData("logs");
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
 const eventRows = [...document.querySelectorAll("#events tbody tr:not(.log)")];
 let shown = 0;
 
@@ -133,7 +131,7 @@ function draw(place, [from, to] = logs[place].range) {
 
 const show = (place, range) => (drawn = drawn.then(() => draw(place, range)));
 
-function describe(row, [, , kind, detected, escalated, candidates, direction, torques]) {
+function describe(row, [, , kind, detected, escalated, candidates, direction, torques, place]) {
   const joint = Number(row.cells[4].textContent);
   const facts = {
     [`event ${row.cells[0].textContent}`]: `${kind} on link ${joint}, ${links[joint - 1]}`,
@@ -142,6 +140,7 @@ function describe(row, [, , kind, detected, escalated, candidates, direction, to
     alarm: detected === null ? "none" : `after ${detected} ms`,
     ...(escalated === null ? {} : { "known as a hit": `after ${escalated} ms` }),
     "torque on each joint at the peak [N·m]": torques.join(", ").replaceAll("-", "−"),
+    ...placeFacts(place),
   };
   return Object.entries(facts).map(([name, value]) => {
     const fact = document.createElement("div");
@@ -157,13 +156,30 @@ function reveal(row, depth) {
   if (box) box.scrollTop = row.offsetTop - depth * box.clientHeight;
 }
 
+// Returns the row of the events' table that tells of the same event as a row of any table.
+function eventRowOf(row, place) {
+  const number = row?.closest("#events, #places") ? row.cells[0].textContent : row?.dataset.event;
+  return eventRows.find((own) => Number(own.parentElement.dataset.log) === place && own.cells[0].textContent === number);
+}
+
+function markOf(row) {
+  const kind = row.closest("table").dataset.marks;
+  const rows = [...row.parentElement.querySelectorAll("tr:not(.log)")];
+  return kind ? logs[row.parentElement.dataset.log][kind][rows.indexOf(row)] : JSON.parse(row.dataset.span ?? "null");
+}
+
+const logName = (row) => document.getElementById("log").options[row.parentElement.dataset.log].text;
+const nameOf = (row) => row.cells[0].textContent + (logs.length > 1 ? ` of ${logName(row)}` : "");
+const showArm = (row) => row && drawArm(nameOf(row), markOf(row));
+
 function choose(row, place = Number(row.parentElement.dataset.log)) {
-  const kind = row?.closest("table").dataset.marks;
-  const rows = row ? [...row.parentElement.querySelectorAll("tr:not(.log)")] : [];
-  const mark = kind ? logs[place][kind][rows.indexOf(row)] : JSON.parse(row?.dataset.span ?? "null");
-  document.querySelector("tr.chosen")?.classList.remove("chosen");
-  row?.classList.add("chosen");
-  document.getElementById("chosen")?.replaceChildren(...(kind === "events" ? describe(row, mark) : []));
+  const eventRow = eventRowOf(row, place);
+  const mark = row && (markOf(row) ?? (eventRow && markOf(eventRow)));
+  for (const old of document.querySelectorAll("tr.chosen")) old.classList.remove("chosen");
+  for (const own of [row, eventRow]) own?.classList.add("chosen");
+  document.getElementById("chosen")?.replaceChildren(...(eventRow ? describe(eventRow, markOf(eventRow)) : []));
+  if (eventRow !== row) reveal(eventRow, 0.5);
+  showArm(eventRow);
   if (!mark) {
     reveal(document.querySelector(`#events tbody[data-log="${place}"] tr`), 0.15);
     return show(place);
@@ -202,6 +218,7 @@ document.getElementById("whole").addEventListener("click", () => choose(null, sh
 document.getElementById("previous")?.addEventListener("click", () => step(-1));
 document.getElementById("next")?.addEventListener("click", () => step(1));
 
+showArm(eventRows[0]);
 show(0).then(() =>
   timeline.on("plotly_relayout", (change) => {
     const axis = "xaxis2.range[0]" in change ? "xaxis2" : "xaxis";

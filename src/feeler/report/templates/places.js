@@ -1,0 +1,62 @@
+// Draws the arm as it stood at one event, with the touched point, its uncertainty and the force.
+const armView = document.getElementById("arm");
+const arm = armView && readData("shapes");
+const plus = (a, share, b) => a.map((part, k) => part + share * b[k]);
+const coordinates = (points) => Object.fromEntries([..."xyz"].map((axis, k) => [axis, points.map((point) => point?.[k] ?? null)]));
+
+function forceTraces(point, force, radius) {
+  const length = 0.25 * arm.reach;
+  const way = force.map((part) => part / Math.hypot(...force));
+  const ink = colour("ink");
+  const rings = [0, 1, 2].flatMap((axis) => [
+    ...Array.from({ length: 33 }, (_, n) => {
+      const around = [0, Math.cos((n * Math.PI) / 16), Math.sin((n * Math.PI) / 16)];
+      return plus(point, radius, around.map((_, k) => around[(k + axis) % 3]));
+    }),
+    null,
+  ]);
+  const line = (name, points, width) => ({ type: "scatter3d", name, ...coordinates(points), mode: "lines", line: { color: ink, width } });
+  const [u, v, w] = way.map((part) => [part]);
+  const head = { u, v, w, anchor: "tip", sizemode: "raw", sizeref: 0.45 * length, showscale: false };
+  return [
+    { type: "scatter3d", name: "point", ...coordinates([point]), mode: "markers", marker: { color: ink, size: 3 } },
+    line("uncertainty", rings, 2),
+    line("force", [plus(point, -length, way), point], 6),
+    { type: "cone", ...coordinates([point]), ...head, colorscale: [[0, ink], [1, ink]] },
+  ].map((trace) => ({ ...trace, hoverinfo: "skip" }));
+}
+
+// A new view looks across the force, from the touched side, so that neither the arrow nor the point is hidden.
+function cameraFor(force) {
+  const heading = force ? Math.atan2(-force[1], -force[0]) + 1.1 : 0.8;
+  return { eye: { x: 1.75 * Math.cos(heading), y: 1.75 * Math.sin(heading), z: 0.6 }, center: { x: 0, y: 0, z: -0.1 } };
+}
+
+function drawArm(number, [, , kind, , , candidates, , , place]) {
+  if (!armView || !place) return;
+  const [link, q, point, force, , doubt] = place;
+  const lookOf = (own) => {
+    const isCandidate = own === link || candidates.includes(arm.links[own].coupling[0] + 1);
+    return isCandidate ? { color: colour(kind), opacity: own === link ? 0.6 : 0.25 } : {};
+  };
+  const traces = [...armTraces(arm, q, lookOf), ...(point ? forceTraces(point, force, doubt / 1000) : [])];
+  const { layout } = readData("arm");
+  fitScene(layout.scene, traces);
+  layout.scene.camera = cameraFor(force);
+  const size = force ? `, ${Math.hypot(...force).toFixed(0)} N` : "";
+  document.getElementById("arm-caption").textContent =
+    `The arm at event ${number}${size}${point ? "" : "; the data fix no point, and the candidate links are coloured"}.`;
+  drawn = drawn.then(() => Plotly.react(armView, traces, layout));
+}
+
+function placeFacts(place) {
+  if (!place) return {};
+  const [, , point, force, wrench, doubt, isSingular] = place;
+  const listed = (values) => values.join(", ").replaceAll("-", "−");
+  const caveat = isSingular ? " (near a singularity: unreliable)" : "";
+  return {
+    "point in the base frame [mm]": point ? `${listed(point.map((part) => Math.round(1000 * part)))} ± ${doubt}` : "not known",
+    ...(force && { "force in the base frame [N]": listed(force) }),
+    ...(wrench && { "wrench at the flange [N, N·m]": listed(wrench) + caveat }),
+  };
+}
