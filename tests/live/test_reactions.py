@@ -123,3 +123,10 @@ def test_bad_settings_and_velocities_are_named():
         Reactor(retreat_speed=-1)
     with pytest.raises(SettingError, match="3 joint velocities"):
         Reactor().step(Reading(0.0, "normal", 0.0, np.zeros(3), np.zeros(3)), None)
+
+
+@pytest.mark.parametrize(("growth", "cause"), [(2.0, "collision"), (0.5, "trapped")])
+def test_a_trap_is_renamed_only_by_a_hit_that_makes_it_worse(growth, cause):
+    bench = Bench()
+    bench.feel(STEP, "contact", AGAINST)
+    assert bench.feel(STEP, "collision", growth * AGAINST)[0].cause == cause

@@ -133,7 +133,7 @@ class Reactor:
             else:
                 self._enter("paused", "contact")
         if self._mode == "retreating":
-            self._retreat(torque, reading.score, dq, step)
+            self._retreat(torque, reading, dq, step)
         elif self._mode in ("paused", "guided"):
             self._pause(torque, is_touched, share, step)
 
@@ -149,7 +149,7 @@ class Reactor:
         if settings.resumes and not is_touched and self._timer >= settings.wait:
             self._enter("working", None)
 
-    def _retreat(self, torque: Floats, score: float, dq: Floats, step: float) -> None:
+    def _retreat(self, torque: Floats, reading: Reading, dq: Floats, step: float) -> None:
         settings, size = self.settings, float(np.abs(torque).max())
         if self._timer or self._peak:
             self._travel += dq * step
@@ -157,7 +157,9 @@ class Reactor:
         is_opposed = self._peak > 0 and torque @ self._direction < 0
         if size > self._peak and not is_opposed:
             self._peak, self._direction = size, torque / size
-        self._blocked = self._blocked + step if is_opposed and score >= 1 else 0.0
+            if reading.state == "collision":  # A hit may be a contact for its first samples.
+                self._cause = "collision"
+        self._blocked = self._blocked + step if is_opposed and reading.score >= 1 else 0.0
         self._timer += step
         if not self._peak or self._blocked >= _BLOCKED_TIME or self._timer > settings.retreat_time:
             return self._enter("stopped", self._cause)

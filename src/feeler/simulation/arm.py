@@ -12,11 +12,36 @@ from feeler.errors import SettingError
 from feeler.robot.model import Robot
 from feeler.simulation.mjcf import build_model
 from feeler.simulation.plant import Plant, true_drives, true_robot
+from feeler.simulation.props import Prop
 from feeler.simulation.touches import Touch
 
 _SLOWEST_PHYSICS = 1000  # Hz
 _LOST = 2.0  # A tracking error [rad or m] that no working controller has.
 _NO_MOMENT = np.zeros(3)
+
+
+class LostMotionError(SettingError):
+    """The simulated arm is nowhere near where it was told to be."""
+
+
+class Contact(NamedTuple):
+    """One point at which a prop presses on the arm.
+
+    Attributes:
+        prop: Its place among the props.
+        joint: The joint that moves the touched link, from 1.
+        force: On the arm (3,), in the base frame [N].
+        point_in_link: (3,) [m].
+        force_in_link: (3,) [N].
+        speed: At which the two surfaces close [m/s].
+    """
+
+    prop: int
+    joint: int
+    force: Floats
+    point_in_link: Floats
+    force_in_link: Floats
+    speed: float
 
 
 class TrueState(NamedTuple):
@@ -25,7 +50,7 @@ class TrueState(NamedTuple):
     Attributes:
         friction: What friction takes from the motor's torque.
         link_torque: What is left for the link after friction and the rotor.
-        external_torque: Jᵀ·F of the touches.
+        external_torque: Jᵀ·F of the touches and contacts.
         base_wrench: (6,), on the base sensor and in its frame; empty if there is none.
     """
 
@@ -41,27 +66,49 @@ class TrueState(NamedTuple):
 class SimulatedArm:
     """MuJoCo's arm with a PID controller, whose gains and feed-forward follow the described arm's inertia.
 
-    The controller knows the rotors but neither the friction nor the true masses. Its torque has no limit.
+    The controller knows the rotors but neither the friction nor the true masses. With `limits_torque`,
+    it keeps to each link's `max_effort`, where there is one.
 
     Attributes:
         robot: The true rigid arm.
         drives: Its true drives.
         steps_per_sample: Physics steps in each sample of the log.
         step_seconds: The length of one, at most 1 ms.
+        contacts: Those of the last step.
     """
 
-    def __init__(self, robot: Robot, plant: Plant, q: Floats, dq: Floats) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        plant: Plant,
+        q: Floats,
+        dq: Floats,
+        props: Sequence[Prop] = (),
+        limits_torque: bool = False,
+    ) -> None:
         self.steps_per_sample = math.ceil(_SLOWEST_PHYSICS / plant.rate)
         self.step_seconds = 1 / (plant.rate * self.steps_per_sample)
         self._described = build_model(robot.replace(base_sensor=None), self.step_seconds)
         self.robot, self.drives = true_robot(robot, plant), true_drives(robot, plant)
-        self._model = build_model(self.robot, self.step_seconds, plant.base_tilt)
-        self._model.dof_damping[:] = self.drives.viscous
+        self._model = build_model(
+            self.robot, self.step_seconds, plant.base_tilt, [prop.mjcf for prop in props]
+        )
+        count = self._count = robot.joint_count
+        self._model.dof_damping[:count] = self.drives.viscous
         self._command, self._data = mujoco.MjData(self._described), mujoco.MjData(self._model)
         for model, data in ((self._described, self._command), (self._model, self._data)):
-            model.dof_armature[:] = self.drives.rotor_inertia
+            model.dof_armature[:count] = self.drives.rotor_inertia
             mujoco.mj_setConst(model, data)
-        self._data.qpos[:], self._data.qvel[:] = q, dq
+        self._q, self._dq = self._data.qpos[:count], self._data.qvel[:count]
+        self._q[:], self._dq[:] = q, dq
+        self._drives = [prop.drive for prop in props if prop.drive]
+        # The first root is the world, and the second the base.
+        self._roots = np.unique(self._model.body_rootid)[2:].tolist()
+        self._arm_bodies = self._roots[0] if props else self._model.nbody
+        self._props_start = 0.0
+        self.contacts: list[Contact] = []
+        efforts = np.array([link.max_effort or math.inf for link in robot.links])
+        self._limit = efforts if limits_torque else None
         pole = plant.bandwidth
         self._gains = np.array([3 * pole**2, pole**3 * self.step_seconds, 3 * pole, 1.0])
         # One row for each gain, filled in place: NumPy's cost per call is most of a step's time.
@@ -79,56 +126,71 @@ class SimulatedArm:
     def _settle(self) -> None:
         """Start with the integrator holding the true weight, as on an arm that has been on for a while."""
         mujoco.mj_forward(self._model, self._data)
-        self._command.qpos[:], self._command.qvel[:] = self._data.qpos, self._data.qvel
-        self._link_torque = self._data.qfrc_bias.copy()
+        self._command.qpos[:], self._command.qvel[:] = self._q, self._dq
+        self._link_torque = self._data.qfrc_bias[: self._count].copy()
         self._command.qfrc_applied[:] = self._link_torque
         mujoco.mj_forward(self._described, self._command)
         self._error_sum[:] = self._command.qacc / self._gains[1]
+
+    def restart_props(self) -> None:
+        """Put the props back where they began, and set their clock to zero."""
+        self._props_start, count = self.time, self._count
+        self._data.qpos[count:], self._data.qvel[count:] = self._model.qpos0[count:], 0
 
     def step(self, q: Floats, dq: Floats, ddq: Floats, touches: Sequence[Touch] = ()) -> TrueState:
         """Follow the commanded `q`, `dq` and `ddq` (joints,) for one step, and return the state at its start.
 
         Raises:
-            SettingError: The arm has lost the commanded motion.
+            LostMotionError: The arm has lost the commanded motion.
         """
-        model, data = self._model, self._data
-        position, speed = data.qpos.copy(), data.qvel.copy()
+        model, data, count = self._model, self._data, self._count
+        position, speed = self._q.copy(), self._dq.copy()
         motor_torque = self._control(q, dq, ddq)
-        data.qfrc_applied[:] = motor_torque
-        model.dof_frictionloss[:] = self.drives.dry_friction(speed, self._link_torque)
+        data.qfrc_applied[:count] = motor_torque
+        model.dof_frictionloss[:count] = self.drives.dry_friction(speed, self._link_torque)
+        data.xfrc_applied[: self._arm_bodies] = 0
+        for drive in self._drives:
+            drive(model, data, self.time - self._props_start)
         mujoco.mj_step1(model, data)
         external_torque = self._apply(touches)
         mujoco.mj_step2(model, data)
         self._steps += 1
-        friction = -(data.qfrc_constraint + data.qfrc_passive)
-        self._link_torque = motor_torque - friction - self.drives.rotor_inertia * data.qacc
+        friction = -(data.qfrc_constraint + data.qfrc_passive)[:count]
+        self.contacts = []
+        if data.ncon:
+            pressing = self._read_contacts()
+            friction += pressing
+            external_torque += pressing
+        self._link_torque = motor_torque - friction - self.drives.rotor_inertia * data.qacc[:count]
         # MuJoCo's velocities lie half a step off its positions; their mean is the velocity at this instant.
-        speed = 0.5 * (speed + data.qvel)
+        speed = 0.5 * (speed + self._dq)
         return TrueState(
             position, speed, motor_torque, friction, self._link_torque, external_torque, -data.sensordata
         )
 
     def _control(self, q: Floats, dq: Floats, ddq: Floats) -> Floats:
-        command, data = self._command, self._data
-        np.subtract(q, data.qpos, self._error)
-        np.subtract(dq, data.qvel, self._speed_error)
+        command = self._command
+        np.subtract(q, self._q, self._error)
+        np.subtract(dq, self._dq, self._speed_error)
         if not math.hypot(*self._error.tolist()) < _LOST:
-            raise SettingError(
+            raise LostMotionError(
                 f"the simulated arm lost its commanded motion at {self.time:.3f} s. "
                 "Use gentler touches or motion, or more rotor inertia."
             )
         self._error_sum += self._error
-        self._feed_forward[:], command.qpos[:], command.qvel[:] = ddq, data.qpos, data.qvel
+        self._feed_forward[:], command.qpos[:], command.qvel[:] = ddq, self._q, self._dq
         self._gains.dot(self._terms, command.qacc)
         mujoco.mj_inverse(self._described, command)
         torque: Floats = command.qfrc_inverse.copy()
+        if self._limit is not None and (np.abs(torque) > self._limit).any():
+            self._error_sum -= self._error  # Or the integrator would wind up.
+            return np.clip(torque, -self._limit, self._limit)
         return torque
 
     def _apply(self, touches: Sequence[Touch]) -> Floats:
         """Put the touches on the bodies, where the base sensor feels them, and return their joint torque."""
         data = self._data
-        data.xfrc_applied.fill(0)
-        torque = np.zeros(len(self._error))
+        torque = np.zeros(self._model.nv)
         for touch in touches:
             if level := touch.level(self.time):
                 body = touch.joint + 1
@@ -139,4 +201,30 @@ class SimulatedArm:
                 mujoco.mju_cross(moment, point - data.xipos[body], force)
                 data.xfrc_applied[body] += np.concatenate([force, moment])
                 mujoco.mj_applyFT(self._model, data, force, _NO_MOMENT, point, body, torque)
-        return torque
+        return torque[: self._count]
+
+    def _read_contacts(self) -> Floats:
+        """Fill `contacts` from the step just solved, and return their joint torque."""
+        model, data = self._model, self._data
+        torque, wrench = np.zeros(model.nv), np.zeros(6)
+        for place in range(data.ncon):
+            contact = data.contact[place]
+            bodies = model.geom_bodyid[contact.geom].tolist()
+            body, other = sorted(bodies)
+            mujoco.mj_contactForce(model, data, place, wrench)
+            if body >= self._arm_bodies or wrench[0] <= 0:
+                continue
+            # MuJoCo gives what the first shape does to the second.
+            force, moment = (
+                (1 if body == bodies[1] else -1) * wrench.reshape(2, 3) @ contact.frame.reshape(3, 3)
+            )
+            mujoco.mj_applyFT(model, data, force, moment, contact.pos, body, torque)
+            rotation = data.xmat[body].reshape(3, 3)
+            # Opposite edges of the friction pyramid average to the normal.
+            rows = data.efc_vel[contact.efc_address :][: min(contact.dim, 2)].tolist()
+            point = (contact.pos - data.xpos[body]) @ rotation
+            prop = self._roots.index(model.body_rootid[other])
+            self.contacts.append(
+                Contact(prop, body - 1, force, point, force @ rotation, -sum(rows) / len(rows))
+            )
+        return torque[: self._count]

@@ -1,17 +1,18 @@
 """A MuJoCo model from a `Robot`'s plain figures, with none of feeler's own kinematics or dynamics.
 
-Body k + 1 is link k, after the world and the base. Shapes can be seen and hit by rays, but never collide.
+Body k + 1 is link k, after the world and the base. Its shapes collide with props alone.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, tostring
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from feeler.errors import RobotError
+from feeler.errors import RobotError, SettingError
 from feeler.robot.geometry import Vector
 from feeler.robot.links import Body, Origin, Shape
 from feeler.robot.model import Robot
@@ -22,27 +23,40 @@ BARE_LINK_RADIUS = 0.04
 _TINY = 1e-10  # MuJoCo needs every moving body to have some mass and inertia.
 
 
-def build_model(robot: Robot, step: float = 0.001, base_tilt: Vector = (0, 0, 0)) -> Any:
+def build_model(
+    robot: Robot, step: float = 0.001, base_tilt: Vector = (0, 0, 0), props: Sequence[str] = ()
+) -> Any:
     """Return the `MjModel` of the rigid links and the payload, with no rotors and no friction.
 
     Args:
         robot: The arm.
         step: The time step [s].
         base_tilt: Roll, pitch and yaw of the base sensor, if the robot has one [rad].
+        props: The MJCF of one `<body>` each. Their bodies and joints come after the arm's, in this order.
 
     Raises:
         RobotError: The arm is not one chain of driven joints, or its masses are missing or impossible.
+        SettingError: MuJoCo refuses a prop.
     """
     _check_simulable(robot)
     root = Element("mujoco")
-    SubElement(root, "compiler", angle="radian", eulerseq="XYZ", inertiafromgeom="false")
+    SubElement(
+        root, "compiler", angle="radian", eulerseq="XYZ", inertiafromgeom="auto", inertiagrouprange="1 5"
+    )
     option = _add(root, "option", timestep=step, gravity=robot.gravity)
     # With explicit damping, the acceleration that the sensors see is the one that is integrated.
-    SubElement(option, "flag", contact="disable", eulerdamp="disable")
+    SubElement(option, "flag", contact="enable" if props else "disable", eulerdamp="disable")
     # The hardest friction MuJoCo allows. With its default, a stuck joint creeps.
     hard = {"solreffriction": (2 * step, 1), "solimpfriction": (0.9999, 0.9999, 0.001)}
-    _add(SubElement(root, "default"), "joint", **hard)
-    body = SubElement(SubElement(root, "worldbody"), "body")
+    defaults, world = SubElement(root, "default"), SubElement(root, "worldbody")
+    of_arm, of_props = (SubElement(defaults, "default", {"class": name}) for name in ("arm", "prop"))
+    _add(of_arm, "joint", **hard)
+    _add(of_arm, "geom", contype=0, conaffinity=1)
+    # Nearly rigid, so that a prop's own spring sets the force, and smooth, since MuJoCo's sliding chatters.
+    rigid = {"solref": (2 * step, 1), "solimp": (0.99, 0.99, 0.001)}
+    # Only shapes in group 1 give a body its mass, so the arm's never do.
+    _add(of_props, "geom", contype=1, conaffinity=0, condim=1, priority=1, group=1, **rigid)
+    body = SubElement(world, "body", childclass="arm")
     if robot.base_sensor:
         _add(body, "site", pos=robot.base_sensor.position, euler=base_tilt).set("name", "base")
         sensors = SubElement(root, "sensor")
@@ -59,7 +73,15 @@ def build_model(robot: Robot, step: float = 0.001, base_tilt: Vector = (0, 0, 0)
     if robot.payload:
         flange = _add(body, "body", pos=robot.flange.xyz, euler=robot.flange.rpy)
         _add_mass(flange, robot.payload, f"{robot.name}: the payload")
-    return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
+    try:
+        for text in props:
+            world.append(prop := fromstring(text))
+            prop.set("childclass", "prop")
+        return mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
+    except (ParseError, ValueError) as cause:
+        if not props:
+            raise
+        raise SettingError(f"a prop must be one <body> in MJCF, and MuJoCo says: {cause}") from cause
 
 
 def _check_simulable(robot: Robot) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,6 +41,40 @@ class Simulation:
     drives: TrueDrives
 
 
+class Measured(NamedTuple):
+    """What the arm's sensors give, as in a `Log`, for one sample or for many."""
+
+    q: Floats
+    dq: Floats | None
+    current: Floats | None
+    torque: Floats | None
+    base_wrench: Floats | None
+
+
+class Recorder:
+    """The arm's imperfect sensors. `seed` picks their noise."""
+
+    def __init__(self, robot: Robot, plant: Plant, seed: int) -> None:
+        self._plant, self._random = plant, np.random.default_rng(seed)
+        self._noise, self._has_base = plant.noise * drive_sizes(robot), robot.base_sensor is not None
+        self._per_ampere = robot.torque_per_ampere() if plant.signal == "current" else None
+
+    def measure(self, truth: TrueState) -> Measured:
+        """Return what they make of one state, or of rows of states."""
+        plant, per_ampere = self._plant, self._per_ampere
+        noise, wrench = self._noise * self._random.normal(size=truth.q.shape), None
+        if self._has_base:
+            spread = np.repeat([plant.base_force_noise, plant.base_moment_noise], 3)
+            wrench = truth.base_wrench + self._random.normal(plant.base_bias, spread, truth.base_wrench.shape)
+        return Measured(
+            _in_steps(truth.q, plant.encoder_step),
+            _in_steps(truth.dq, plant.encoder_step / _SPEED_WINDOW) if plant.log_velocity else None,
+            None if per_ampere is None else (truth.motor_torque + noise) / per_ampere,
+            truth.link_torque + noise if per_ampere is None else None,
+            wrench,
+        )
+
+
 def simulate(
     robot: Robot, motion: Motion, touches: Iterable[Touch] = (), plant: Plant = _DEFAULT_PLANT, seed: int = 0
 ) -> Simulation:
@@ -57,13 +92,12 @@ def simulate(
             raise SettingError(
                 f"a touch starts at {touch.start:g} s, after the motion's {motion.seconds:g} s."
             )
-    if plant.signal == "current":
-        robot.torque_per_ampere()  # Refuses before the work, not after it.
+    recorder = Recorder(robot, plant, seed)
     arm = SimulatedArm(robot, plant, *motion.at(0)[:2])
     t = np.arange(max(round(motion.seconds * plant.rate), 1)) / plant.rate
     chunks = [_follow(arm, motion, ordered, min(_CHUNK, len(t) - row)) for row in range(0, len(t), _CHUNK)]
     truth = TrueState(*map(np.concatenate, zip(*chunks, strict=True)))
-    log = _record(robot, plant, t, truth, np.random.default_rng(seed))
+    log = Log(t, *recorder.measure(truth), name=f"simulated {robot.name}")
     return Simulation(log, ordered, truth.external_torque, arm.robot, truth.friction, arm.drives)
 
 
@@ -73,23 +107,6 @@ def _follow(arm: SimulatedArm, motion: Motion, touches: tuple[Touch, ...], sampl
     near = [touch for touch in touches if touch.start <= times[-1] and touch.end >= times[0]]
     states = [arm.step(q, dq, ddq, near) for q, dq, ddq in zip(*motion.at(times), strict=True)]
     return TrueState(*map(np.array, zip(*states[:: arm.steps_per_sample], strict=True)))
-
-
-def _record(robot: Robot, plant: Plant, t: Floats, truth: TrueState, random: np.random.Generator) -> Log:
-    noise = plant.noise * drive_sizes(robot) * random.normal(size=truth.q.shape)
-    wrench = None
-    if robot.base_sensor:
-        spread = np.repeat([plant.base_force_noise, plant.base_moment_noise], 3)
-        wrench = truth.base_wrench + random.normal(plant.base_bias, spread, truth.base_wrench.shape)
-    return Log(
-        t,
-        _in_steps(truth.q, plant.encoder_step),
-        _in_steps(truth.dq, plant.encoder_step / _SPEED_WINDOW) if plant.log_velocity else None,
-        (truth.motor_torque + noise) / robot.torque_per_ampere() if plant.signal == "current" else None,
-        truth.link_torque + noise if plant.signal == "torque" else None,
-        wrench,
-        name=f"simulated {robot.name}",
-    )
 
 
 def _in_steps(values: Floats, step: float) -> Floats:

@@ -60,7 +60,12 @@ class Touch:
             return 0.0
         if self.kind == "collision":
             return math.sin(math.pi * phase)
-        return math.sin(math.pi / 2 * min(phase, 1 - phase, _RAMP) / _RAMP) ** 2
+        return push_level(phase)
+
+
+def push_level(phase: float) -> float:
+    """Return a push's force as a fraction of its peak, at a `phase` from 0 to 1."""
+    return math.sin(math.pi / 2 * min(phase, 1 - phase, _RAMP) / _RAMP) ** 2
 
 
 def random_touches(
