@@ -10,6 +10,7 @@ from feeler.cli.convert import convert
 from feeler.cli.demo import demo
 from feeler.cli.detect import detect
 from feeler.cli.excite import excite
+from feeler.cli.fitness import fitness
 from feeler.cli.limits import limits
 from feeler.cli.separation import separation
 from feeler.errors import FeelerError
@@ -23,6 +24,7 @@ app = typer.Typer(
 )
 for command in (demo, calibrate, detect, check, convert, excite, limits, separation):
     app.command()(command)
+app.add_typer(fitness, name="fitness")
 
 
 def main() -> None:

@@ -1,0 +1,113 @@
+"""`feeler fitness protocol` and `measure`: how to run a test, and its metrics from the recordings."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from feeler.cli.options import AsJson
+from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.errors import OutputError, SettingError
+
+_TEMPLATE_LINES = 4
+
+
+def protocol(
+    test: Annotated[
+        str | None, Argument(metavar="[TEST]", help="A test, or 'arm' for an arm file. Left out, lists them.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write the template to a new file.")
+    ] = None,
+) -> None:
+    """Print a test's protocol, and a template for its file."""
+    from feeler.files import replacing
+    from feeler.fitness.metrics import METRICS, choose
+    from feeler.fitness.protocols import CONDITIONS, PROTOCOLS, arm_template
+
+    if test is None:
+        if output:
+            raise SettingError("-o writes one test's template. Name the test, or 'arm'.")
+        gives = {name: [m.symbol for m in METRICS.values() if m.test == name] for name in PROTOCOLS}
+        print_table(("test", "metrics"), ((name, ", ".join(symbols)) for name, symbols in gives.items()))
+        typer.echo("\n`feeler fitness protocol TEST` says how to run one; `protocol arm` prints an arm file.")
+        return
+    test = choose("test", test, [*PROTOCOLS, "arm"])
+    template = arm_template() if test == "arm" else PROTOCOLS[test].template
+    if output:
+        check_outputs([output], [])
+        if output.exists():
+            raise OutputError(f"{output}: exists, and may hold results. Choose another name.")
+        with replacing(output) as scratch:
+            scratch.write_text(template, encoding="utf-8")
+    if test == "arm":
+        typer.echo(f"Wrote {output}." if output else template.rstrip())
+        return
+    own = PROTOCOLS[test]
+    metrics = "; ".join(f"{m.symbol}, {m.name} [{m.unit}]" for m in METRICS.values() if m.test == test)
+    steps = [f"{number}. {step}" for number, step in enumerate(own.steps, 1)]
+    for paragraph in (
+        f"Gives: {metrics}.",
+        f"Rig: {own.rig}",
+        CONDITIONS,
+        "",
+        *steps,
+        "",
+        f"Files: {own.files}",
+    ):
+        typer.echo(textwrap.fill(paragraph, 100, subsequent_indent="   "))
+    lines = template.splitlines()
+    typer.echo("\n" + "\n".join(lines[:_TEMPLATE_LINES] + ["..."] * (len(lines) > _TEMPLATE_LINES)))
+    typer.echo(f"\nWrote {output}." if output else "\n-o FILE.csv writes this template.")
+    typer.echo(f"Then: feeler fitness measure {test} FILE... --into ARM.toml")
+
+
+def measure(
+    test: Annotated[str, Argument(metavar="TEST", help="`feeler fitness protocol` lists the tests.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="The recordings, or folders of them.")],
+    into: Annotated[
+        Path | None, Option(metavar="ARM.toml", help="Gather the result in this arm file, new or not.")
+    ] = None,
+    as_published: Annotated[
+        bool, Option("--as-published", help="Use the authors' formula where it differs from the default.")
+    ] = False,
+    force: Annotated[
+        float | None, Option(metavar="N", help="The weight or commanded force, if not the protocol's.")
+    ] = None,
+    window: Annotated[
+        tuple[float, float] | None, Option(metavar="FROM TO", help="Use only these seconds of each trial.")
+    ] = None,
+    table: Annotated[
+        Path | None, Option(metavar="FILE", help="For clamping: your own table of limits.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compute a test's metrics from its recordings."""
+    from feeler.fitness.arm import gather
+    from feeler.fitness.measuring import run
+    from feeler.fitness.metrics import METRICS
+    from feeler.safety.limit_table import read_limit_table
+
+    check_outputs([into], [*files, table])
+    limits = read_limit_table(table) if table else None
+    areas = limits.areas if limits else None
+    result = run.measure(test, files, as_published=as_published, force=force, window=window, body_areas=areas)
+    for message in (*(limits.warnings if limits else ()), *result.record.warnings):
+        warn(message)
+    if into and (replaced := gather(into, result)):
+        warn(f"{into}: replaced {', '.join(replaced)}.", "note")
+    if as_json:
+        print_json(result.to_dict())
+        return
+    rows = (
+        (name, METRICS[name].name, value.text(METRICS[name].unit)) for name, value in result.values.items()
+    )
+    print_table(("metric", "name", "value"), rows)
+    typer.echo()
+    for name, finding in result.details.items():
+        typer.echo(f"{name}: {finding}")
+    typer.echo(f"Trials: {result.record.trials}. Formula: {result.record.variant}.")
+    if into:
+        typer.echo(f"Gathered in {into}.")

@@ -1,0 +1,132 @@
+"""Whether an arm keeps the limits that a user sets for a process."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from feeler.fitness.arm import Arm
+from feeler.fitness.errors import FitnessError
+from feeler.fitness.metrics import METRICS, Value, choose, quantity
+from feeler.fitness.processes import PROCESSES, QUALITIES, Process
+
+Verdict = Literal["pass", "fail", "unknown"]
+_LIMIT = re.compile(r"([^<>=≤≥]+)(<=|>=|≤|≥|=)(.+)")
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The worst value that a metric may have.
+
+    Attributes:
+        name: The quality metric or arm metric that the user named.
+        metric: The arm metric; None for a quality metric that none of them measures.
+        value: In the metric's unit.
+    """
+
+    name: str
+    metric: str | None
+    value: float | None
+
+
+@dataclass(frozen=True)
+class Check:
+    """One limit held against one arm."""
+
+    limit: Limit
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True)
+class Match:
+    """An arm fails if one check fails, and passes only if all pass."""
+
+    arm: Arm
+    checks: tuple[Check, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict over all checks."""
+        found = {check.verdict for check in self.checks}
+        return "fail" if "fail" in found else "pass" if found == {"pass"} else "unknown"
+
+    @property
+    def reasons(self) -> list[str]:
+        """The reasons of the checks that decided."""
+        return list(dict.fromkeys(check.reason for check in self.checks if check.verdict == self.verdict))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return one of the `robots` of `fitness match --json`."""
+        checks = [asdict(check) for check in self.checks]
+        return {"origin": self.arm.origin, "verdict": self.verdict, "reasons": self.reasons, "checks": checks}
+
+
+def find_process(typed: str) -> Process:
+    """Return a process by its key or its full name."""
+    named = {process.name: process for process in PROCESSES.values()}
+    return named.get(typed.lower()) or PROCESSES[choose("process", typed, PROCESSES)]
+
+
+def read_limits(process: Process, texts: Sequence[str]) -> list[Limit]:
+    """Return the limits in texts such as "force=1.5", "positioning=50 µm" or "B_c>=10"."""
+    limits = []
+    for text in texts:
+        try:
+            limits += _limits(process, text)
+        except FitnessError as cause:
+            raise FitnessError(f"the limit {text[:80]!r}: {cause}") from cause
+    return limits
+
+
+def _limits(process: Process, text: str) -> list[Limit]:
+    match = _LIMIT.fullmatch(text.strip())
+    if match is None:
+        raise FitnessError("write it as NAME=VALUE, such as force=1.5 or B_c=10.")
+    keys = {quality.name: key for key, quality in QUALITIES.items()}
+    name = keys.get(re.sub(r"[\s_-]+", " ", match[1].lower()).strip())
+    name = name or choose("metric", match[1].strip(), [*QUALITIES, *METRICS])
+    if name in QUALITIES and QUALITIES[name] not in process.qualities:
+        own = ", ".join(quality.key for quality in process.qualities)
+        raise FitnessError(f"{process.name} has no {QUALITIES[name].name}. Its quality metrics are: {own}.")
+    symbols = QUALITIES[name].metrics if name in QUALITIES else (name,)
+    if not symbols:
+        return [Limit(name, None, None)]
+    metric = METRICS[symbols[0]]
+    if match[2] in (("<=", "≤") if metric.higher_is_better else (">=", "≥")):
+        better, sign = ("higher", ">=") if metric.higher_is_better else ("lower", "<=")
+        raise FitnessError(f"{name} is better when {better}. Write {sign} or =.")
+    value = quantity(name, match[3], metric.unit)
+    return [Limit(name, symbol, value) for symbol in symbols]
+
+
+def match_arms(arms: Sequence[Arm], limits: Sequence[Limit]) -> list[Match]:
+    """Return each arm's checks: those that pass first, then the unknown, then those that fail."""
+    matches = [Match(arm, tuple(_check(arm, limit) for limit in limits)) for arm in arms]
+    return sorted(matches, key=lambda match: ("pass", "unknown", "fail").index(match.verdict))
+
+
+def _check(arm: Arm, limit: Limit) -> Check:
+    if limit.metric is None or limit.value is None:
+        return Check(limit, "unknown", f"no arm metric measures the {QUALITIES[limit.name].name}")
+    metric = METRICS[limit.metric]
+    found = f"{metric.symbol} is {arm.text(metric.symbol)}"
+    if metric.symbol in arm.unsupported:
+        return Check(limit, "fail", found)
+    if metric.symbol not in arm.values:
+        return Check(limit, "unknown", f"{found} (test: {metric.test})")
+    value = arm.values[metric.symbol]
+    if metric.symbol in arm.doubts:
+        value, why = arm.doubts[metric.symbol]
+        found += f" ({why})"
+    verdict = _keeps(value, limit.value, metric.higher_is_better)
+    broken, kept = ("under", "at least") if metric.higher_is_better else ("over", "within")
+    relation = {"pass": kept, "fail": broken, "unknown": "which leaves open the limit of"}[verdict]
+    return Check(limit, verdict, f"{found}, {relation} {limit.value:g} {metric.unit}")
+
+
+def _keeps(value: Value, limit: float, higher_is_better: bool) -> Verdict:
+    # A limit of 30 µm must admit 0.03 mm, whatever the conversion did to the last bit.
+    sign, slack = -1 if higher_is_better else 1, 1e-9 * limit
+    kept = [sign * (end - limit) <= slack for end in (value.low, value.high)]
+    return "pass" if all(kept) else "unknown" if any(kept) else "fail"

@@ -1,0 +1,1 @@
+"""The metrics from a test's recordings. `run.measure` is the way in."""

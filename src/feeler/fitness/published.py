@@ -1,0 +1,76 @@
+"""The arms that the paper's authors rated, and how a user's arms join them."""
+
+import tomllib
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from feeler.fitness.arm import Arm, read_arm
+from feeler.fitness.errors import FitnessError
+from feeler.fitness.metrics import METRICS, Value
+from feeler.fitness.morphology import Morphology
+
+CREDIT = (
+    'Kirschner et al., "Categorizing robots by performance fitness into the tree of robots"; '
+    "the authors' database of December 2024, one unit of each model"
+)
+MAX_OWN_ARMS = 50
+
+
+@cache
+def published_arms() -> tuple[Arm, ...]:
+    """Return the 11 tested arms and the three untested placeholders, in the authors' order."""
+    content = tomllib.loads((files("feeler.fitness") / "published.toml").read_text(encoding="utf-8"))
+    return tuple(_arm(entry, content["tested"]) for entry in content["arms"])
+
+
+def _arm(entry: dict[str, Any], common: dict[str, str]) -> Arm:
+    values = {symbol: float(value) for group in entry["values"].values() for symbol, value in group.items()}
+    doubts, notes = {}, list(entry.get("notes", ()))
+    if "RS_F" in values:
+        rounded = Value(max(values["RS_F"] - 0.5, 0), values["RS_F"] + 0.5)
+        doubts["RS_F"] = rounded, "the authors rounded it to whole newtons"
+    for symbol, printed in entry.get("in_paper", {}).items():
+        unit, ends = METRICS[symbol].unit, sorted((values[symbol], printed))
+        # The paper's RS_F is the same measurement before rounding.
+        doubt = Value.exactly(printed) if symbol == "RS_F" else Value(*ends)
+        doubts[symbol] = doubt, f"the paper prints {printed:g} {unit}"
+        notes.append(f"{symbol} is {values[symbol]:g} {unit} in the database, and {printed:g} in the paper.")
+    traits = common | entry["build"] | entry["sensors"] if "build" in entry else {}
+    return Arm(
+        name=entry["name"],
+        title=entry["title"],
+        origin="published",
+        morphology=Morphology(**traits),
+        values={symbol: Value.exactly(value) for symbol, value in values.items()},
+        notes=tuple(notes),
+        doubts=doubts,
+    )
+
+
+def load_arms(sources: Iterable[str | Path]) -> list[Arm]:
+    """Return arms, each from an arm file or by its published name, with labels that differ."""
+    published = {arm.name.lower(): arm for arm in published_arms()}
+    arms: dict[str, Arm] = {}
+    for source in sources:
+        if str(source).lower() in published and not Path(source).is_file():
+            arm = published[str(source).lower()]
+        elif not Path(source).suffix and not Path(source).exists():
+            names = ", ".join(arm.name for arm in published.values())
+            raise FitnessError(f"{source}: is neither an arm file nor a published arm. Those are: {names}.")
+        elif (arm := read_arm(source)).label.lower() in published:
+            arm = replace(arm, name=f"{arm.name} (yours)")
+        if arm.label in arms:
+            raise FitnessError(f"{source}: another arm is named '{arm.name}' too. Give each its own `name`.")
+        arms[arm.label] = arm
+        if len(arms) > MAX_OWN_ARMS:
+            raise FitnessError(f"{source}: is past the limit of {MAX_OWN_ARMS} arms. Give fewer at a time.")
+    return list(arms.values())
+
+
+def with_published(arms: Iterable[Arm]) -> list[Arm]:
+    """Return the published arms, and after them those of `arms` that are the user's."""
+    return [*published_arms(), *(arm for arm in arms if arm.origin != "published")]
