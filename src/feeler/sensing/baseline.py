@@ -12,7 +12,6 @@ from feeler.compiled import decay, inlined
 from feeler.lanes import Group, Lanes, clamp, lanes, square, where
 from feeler.robot.friction import SLIDING_SPEED
 from feeler.robot.tuning import Uncertainty
-from feeler.sensing.clock import clock_doubt
 from feeler.sensing.sample import NOISE_TERMS, Record, per_joint, reals, tables
 
 FIELDS = (
@@ -75,10 +74,9 @@ def find_excess(state: Record, sample: Record) -> None:
         state.speed_share, state.quick_share = 1 - decay(_SPEED_GAIN * step), 1 - decay(_QUICK_GAIN * step)
         state.gravity_share = step / (step + BIAS_TIME)
         state.largest_step = _LARGEST_STEP * math.sqrt(max(1.0, 0.01 / step))
-    timing = clock_doubt(state)
     for j in lanes(state.channel_count):
         _follow_sticking(state, sample, j)
-        _find_span(state, sample, j, timing)
+        _find_span(state, sample, j)
         _find_variances(state, sample, j)
         state.centre[j] = state.bias[j] + state.factor[j] * state.friction[j]
         state.external[j] += state.quick_share * (sample.low_pass[j] - state.centre[j] - state.external[j])
@@ -109,13 +107,12 @@ def _follow_sticking(state: Record, sample: Record, j: Group) -> None:
 
 
 @inlined
-def _find_span(state: Record, sample: Record, j: Group, timing: float) -> None:
+def _find_span(state: Record, sample: Record, j: Group) -> None:
     hold = state.stiction[j] + _LOAD_MARGIN * state.load[j] * abs(sample.gravity[j])
     hold *= 1 + max(0.0, -state.factor[j])
     untried = clamp((sample.speed[j] - state.tried_speed[j]) * state.per_untried_speed[j], 0.0, 1.0)
-    doubt = untried * (hold + 0.3 * abs(state.friction[j])) + timing * state.low_gain[j] * abs(
-        sample.momentum[j]
-    )
+    doubt = untried * (hold + 0.3 * abs(state.friction[j]))
+    doubt += sample.clock_doubt * state.low_gain[j] * abs(sample.momentum[j])
     if state.payload_time > 0:
         doubt += state.payload_doubt[j]
     dry, error = state.dry[j] * (1 - state.factor[j]), (state.holding_error + state.forgotten[j]) * hold

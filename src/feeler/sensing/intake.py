@@ -7,7 +7,7 @@ import numpy as np
 from feeler.compiled import inlined
 from feeler.lanes import Group, all_lanes, any_lane, lanes, total
 from feeler.robot.model import Robot
-from feeler.sensing.clock import follow_stamp, true_step
+from feeler.sensing.clock import clock_doubt, follow_stamp, true_step
 from feeler.sensing.sample import (
     BACKWARDS,
     FRESH,
@@ -157,6 +157,7 @@ def _advance(state: Record, stamped: float, interval: float, sample: Record) -> 
     ratio, basis = (along / norm, moved if state.has_velocity else norm) if norm > 0 else (0.0, 0.0)
     previous = state.used_step
     step = state.used_step = true_step(state, stamped, interval, ratio, basis)
+    sample.clock_doubt = clock_doubt(state)
     for j in lanes(state.channel_count):
         last_effort = state.row_effort[j]
         _keep_row(state, sample, j)

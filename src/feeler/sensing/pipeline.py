@@ -100,7 +100,10 @@ def run(
 
 @inlined
 def _sense(state: Record, sample: Record, found: Records) -> None:
-    """Take one sample, with its dynamics terms, to a state."""
+    """Take one sample, with its dynamics terms, to a state.
+
+    Intake is up to a block ahead by now, so what it found must come from the sample, not from the state.
+    """
     if sample.status == HELD:
         sample.state = state.last_state
         return

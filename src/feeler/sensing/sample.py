@@ -48,6 +48,6 @@ SAMPLE = lane_record(
     + per_joint("raw low_pass band_pass inertial")  # External torque over the last step; filtered ṗ.
     + per_joint("lower upper hit_level")  # Where each joint alone would raise an alarm.
     + per_joint("fast smooth doubt " + " ".join(NOISE_TERMS))  # What calibration measures the noise from.
-    + reals("t step score fast_score smooth_score")
+    + reals("t step clock_doubt score fast_score smooth_score")
     + integers("status state is_wrench_stale")
 )
