@@ -36,7 +36,12 @@ DAMAGE = {
     "clock reset": ("time_backwards", 5.996, 5.996, lambda log: changed(log, slice(250), t=T[:250] + 5)),
     "stamp far ahead": ("gap", 0.996, 1.004, lambda log: changed(log, 250, t=1e6)),
     "stalled source": ("frozen", 1.0, 1.6, lambda log: held(log, 250, 400)),
-    "angle jumps": ("jump", 0.996, 1.0, lambda log: changed(log, (slice(250, None), 0), q=lambda q: q[250:, 0] + 1)),
+    "angle jumps": (
+        "jump",
+        0.996,
+        1.0,
+        lambda log: changed(log, (slice(250, None), 0), q=lambda q: q[250:, 0] + 1),
+    ),
 }
 
 

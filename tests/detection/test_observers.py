@@ -38,7 +38,9 @@ def test_gains_are_set_per_joint_and_in_the_general_form(shaken):
     found, s = residuals(shaken, ARM.replace(observer=observer)), 2j * np.pi * FREQUENCIES
     k = 2 * np.pi * hertz
     np.testing.assert_allclose(response(shaken, found["low_pass"]), k / (s + k), rtol=0.005)
-    np.testing.assert_allclose(response(shaken, found["band_pass"]), 100 * s / (s * s + 120 * s + k3), rtol=0.005)
+    np.testing.assert_allclose(
+        response(shaken, found["band_pass"]), 100 * s / (s * s + 120 * s + k3), rtol=0.005
+    )
 
 
 def test_the_comparison_method_is_a_pair_of_butterworth_filters(shaken):
@@ -70,7 +72,9 @@ def test_free_motion_leaves_no_residual_on_an_uneven_clock(name, has_velocity):
 
 def by_paper(external, t, **thresholds):
     fixed = {"low_pass": [4.0] * 6, "band_pass": [6.0] * 6} | thresholds
-    return feeler.detect(exact_log(ARM, t, external), ARM.replace(thresholds={"paper": fixed}), method="paper")
+    return feeler.detect(
+        exact_log(ARM, t, external), ARM.replace(thresholds={"paper": fixed}), method="paper"
+    )
 
 
 def test_the_papers_states_link_and_direction():

@@ -26,7 +26,10 @@ def test_steps_chunks_and_a_whole_log_give_the_same_bits(robot, method, has_velo
     assert len(whole.touches) >= 6
     assert sensor.finish() == whole
     assert tuple(event for reading in readings for event in reading.events) == whole.events
-    assert feeler.detect((log[row : row + 777] for row in range(0, len(log), 777)), robot, method=method) == whole
+    assert (
+        feeler.detect((log[row : row + 777] for row in range(0, len(log), 777)), robot, method=method)
+        == whole
+    )
     columns = residuals(log, robot, method=method)
     for key in ("low_pass", "band_pass", "score"):
         np.testing.assert_array_equal([getattr(reading, key) for reading in readings[3:]], columns[key][3:])

@@ -15,6 +15,7 @@ from feeler.calibration.regression import Regression
 from feeler.calibration.solver import UNIT_INERTIAS, Prior
 from feeler.errors import CalibrationError
 from feeler.logs.log import Finding
+from feeler.robot.dynamics import dynamics_terms
 from feeler.robot.friction import SLIDING_SPEED
 from feeler.robot.geometry import move_inertia
 from feeler.robot.model import Robot
@@ -123,6 +124,13 @@ def _improve(
 
     if loaded_from is not None:
         loaded = (motion.source[motion.centres] >= loaded_from)[:, None, None]
+        # The mass adds to the friction too, which would otherwise pass for part of its weight.
+        carried = robot.inertias
+        carried[-1] += move_inertia(payload_mass * UNIT_INERTIAS[9], flange)
+        rows = motion.source >= loaded_from
+        regression.load[rows] = np.abs(
+            dynamics_terms(robot, motion.q[rows], motion.dq[rows], carried).gravity
+        )
         rigid = rigid + (loaded * at_flange(payload_mass * UNIT_INERTIAS[9:]))[..., 0]
         spreads = [
             (payload_mass * (0.3 * reach) ** (2 - np.count_nonzero(unit[3]))) ** -2
