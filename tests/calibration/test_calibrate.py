@@ -54,7 +54,7 @@ def test_a_massless_arm_is_refused_until_it_is_calibrated():
     bare = {"mass": 0.0, "com": (0, 0, 0), "inertia": (0,) * 6}
     massless = runs.ARM.replace(links=[link.model_copy(update=bare) for link in runs.ARM.links])
     run = runs.touched()
-    with pytest.raises(RobotError, match="has no mass in.*feeler calibrate"):
+    with pytest.raises(RobotError, match=r"has no mass in.*feeler calibrate"):
         feeler.detect(run.log, massless)
     touches = feeler.detect(run.log, feeler.calibrate(runs.training().log, massless).robot).touches
     assert [touch.kind for touch in touches] == [touch.kind for touch in run.touches]

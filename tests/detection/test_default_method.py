@@ -98,7 +98,7 @@ def test_drift_is_followed_only_within_its_bound():
 
 def test_a_tare_takes_off_a_torque_sensors_offset():
     arm, t = feeler.load_robot("panda"), np.arange(0, 3, 0.002)
-    log = exact_log(arm, t, [8, -9, 5, 7, 2, -2, 1] + pulse(t, 2.0, 0.04, [0, 20, 0, -10, 0, 0, 0]))
+    log = exact_log(arm, t, np.array([8, -9, 5, 7, 2, -2, 1]) + pulse(t, 2.0, 0.04, [0, 20, 0, -10, 0, 0, 0]))
     assert feeler.detect(log, arm).touches[0].detected < 0.3
     (touch,) = feeler.detect(log, arm, tare=0.3).touches
     assert touch.kind == "collision" and 2.0 < touch.detected < 2.02
