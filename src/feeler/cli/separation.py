@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from feeler.cli.options import AsJson
+from feeler.cli.options import AsJson, ReportPath
 from feeler.cli.output import check_outputs, print_json, print_table, warn
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 def separation(
     cell: Annotated[Path, typer.Argument(metavar="CELL.toml", help="The arm, its motion and the people.")],
+    report: ReportPath = None,
     steps: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write each step of each strategy: .csv or .parquet.")
     ] = None,
@@ -39,14 +40,12 @@ def separation(
     from feeler.safety.cell import load_cell
     from feeler.safety.findings import full_speed_pass
 
-    check_outputs([steps, pairs], [cell])
+    check_outputs([report, steps, pairs], [cell])
     loaded = load_cell(cell)
-    check_outputs([steps, pairs], loaded.files)
+    check_outputs([report, steps, pairs], loaded.files)
     result = study.separation(loaded, as_published=as_published)
-    for person in loaded.people:
-        for finding in person.findings:
-            if finding.severity == "note":
-                warn(finding.message, "note")
+    for message in result.notes:
+        warn(message, "note")
     for message in (*result.warnings, *[study.UNSAFE] * as_published):
         warn(message)
     with ExitStack() as outputs:
@@ -55,6 +54,10 @@ def separation(
                 append = outputs.enter_context(table_writer(path))
                 for columns in pieces:
                     append(columns)
+        if report:
+            from feeler.report.separation import write_separation_report
+
+            write_separation_report(result, report)
     if as_json:
         print_json(result.to_dict() | {"full_speed": full_speed_pass(result).to_dict()})
     else:

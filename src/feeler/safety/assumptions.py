@@ -33,7 +33,7 @@ def assumptions(cell: Cell, pfl: SpeedGovernor) -> tuple[tuple[str, str], ...]:
             f"{pfl.effective_mass:.3g} kg."
         ),
     }
-    tool = pfl._arm.capsules[-1]
+    tool = pfl.capsules[-1]
     exposed = (
         f"the areas {', '.join(map(str, own.exposed_areas))}" if own.exposed_areas else "all but the head"
     )
@@ -119,6 +119,12 @@ def doubts(
             warnings.append(
                 f"Under {name} the arm is still moving when it touches a person, at "
                 f"{run.t[run.touching.argmax()]:.2f} s. The motion breaks that strategy's assumptions."
+            )
+    for name in ("pfl", "hybrid"):
+        if (run := runs[name]).touching.any():
+            warnings.append(
+                f"Under {name} the moving arm touches a person, first at {run.t[run.touching.argmax()]:.2f} "
+                "s. Here it moves on, as if they gave way. A real arm stops at a contact, and takes longer."
             )
     return tuple(dict.fromkeys(warnings))
 

@@ -92,6 +92,7 @@ class SpeedGovernor:
     Attributes:
         effective_mass: The robot's [kg], where one number is used; None for a strategy with no contact.
         ceiling: The speed that is permitted with nobody near [m/s].
+        capsules: The arm's shape, with the tool's last.
         parts: The name of each capsule's link, and "tool".
         warnings: Where the result rests on a guess.
 
@@ -116,7 +117,8 @@ class SpeedGovernor:
         if self._uses_matrix and not robot.rotor_inertia.any():
             self.warnings += (NO_ROTORS.format(name=robot.name),)
         self._joints, self.ceiling = robot.joint_count, float(self._rules["ceiling"][0])
-        self.parts = tuple(capsule.name for capsule in self._arm.capsules)
+        self.capsules = self._arm.capsules
+        self.parts = tuple(capsule.name for capsule in self.capsules)
         self._flesh, self._pairs = np.zeros(1, FLESH), np.zeros((1, len(self._arm.parts)), PAIRS)
         self._no_mobility = np.zeros((1, 1, 6, 6))
 

@@ -58,6 +58,12 @@ class Study:
         """The programme's own cycle time [s]."""
         return float(self.cell.trajectory.t[-1])
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the people's motion that needs no remedy."""
+        findings = (finding for person in self.cell.people for finding in person.findings)
+        return tuple(dict.fromkeys(finding.message for finding in findings if finding.severity == "note"))
+
     def costs(self, strategy: Strategy) -> list[Cost]:
         """Return what each pair cost, most first. Regaining speed counts against the pair that braked."""
         trace = self.runs[strategy].trace

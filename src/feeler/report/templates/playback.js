@@ -1,0 +1,99 @@
+// Replays what `playback.playback_data` describes.
+const scene = readData("scene");
+const [view, chosen, slider, playButton, readout] = ["playback", "strategy", "time", "play", "readout"].map((id) => document.getElementById(id));
+for (const person of scene.people) Object.assign(person, { ends: unpack(person.ends, Int16Array), lost: unpack(person.lost, Uint8Array) });
+
+const SIDES = 10;
+const RINGS = [-90, -60, -30, 0, 0, 30, 60, 90].map((degrees) => (degrees * Math.PI) / 180);
+const cross = (a, b) => [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
+const unit = (v) => (Math.hypot(...v) > 1e-6 ? v.map((x) => x / Math.hypot(...v)) : [0, 0, 1]);
+
+function addCapsule(trace, start, end, radius) {
+  const w = unit(end.map((x, k) => x - start[k]));
+  const u = unit(cross(w, Math.abs(w[0]) < 0.7 ? [1, 0, 0] : [0, 1, 0]));
+  const v = cross(w, u);
+  RINGS.forEach((latitude, ring) => {
+    const [first, centre] = [trace.x.length, ring < RINGS.length / 2 ? start : end];
+    for (let side = 0; side < SIDES; side++) {
+      const [cosine, sine] = [Math.cos, Math.sin].map((wave) => Math.cos(latitude) * wave((2 * Math.PI * side) / SIDES));
+      [trace.x, trace.y, trace.z].forEach((values, k) => values.push(centre[k] + radius * (cosine * u[k] + sine * v[k] + Math.sin(latitude) * w[k])));
+      if (!ring) continue;
+      const [here, beside] = [first + side, first + ((side + 1) % SIDES)];
+      trace.i.push(here - SIDES, here - SIDES);
+      trace.j.push(beside - SIDES, beside);
+      trace.k.push(beside, here);
+    }
+  });
+}
+
+function show() {
+  const run = scene.runs[chosen.value];
+  slider.max = run.q.length - 1;
+  const frame = Number(slider.value);
+  const step = Math.min(frame * run.stride, run.steps - 1);
+  const violates = run.speed[frame] > run.permitted[frame];
+  const [who, area, part] = ["person", "area", "part"].map((key) => (run.binds[frame] || violates ? run[key][frame] : -1));
+  const [arm, tracked, lost, limiting] = ["#b9c4d0", "#6fa3d8", colour("contact"), colour("collision")].map((color) =>
+    partsTrace([], BASE_POSE, { color, hoverinfo: "skip" }),
+  );
+  const poses = linkPoses(scene.arm, run.q[frame]);
+  scene.capsules.forEach(({ link, ends, radius }, place) =>
+    addCapsule(place === part ? limiting : arm, ...ends.map((end) => fromFrame(poses[link], end)), radius),
+  );
+  scene.people.forEach((person, number) => {
+    const first = Math.min(Math.round(step / person.stride) * scene.areas.length, person.lost.length - scene.areas.length);
+    person.radii.forEach((radius, place) => {
+      const ends = Array.from(person.ends.subarray(6 * (first + place), 6 * (first + place + 1)), (x) => x * person.unit);
+      const limits = number === who && place === area;
+      // Areas overlap, so the marked one is drawn a little larger.
+      addCapsule(limits ? limiting : person.lost[first + place] ? lost : tracked, ends.slice(0, 3), ends.slice(3), radius + 0.004 * limits);
+    });
+  });
+  const cause = who < 0 ? "" : `; ${scene.people[who].name}'s ${scene.areas[area]} permits ${scene.capsules[part].name} ${run.permitted[frame].toFixed(2)} m/s`;
+  readout.textContent = `${(step * scene.step).toFixed(2)} s: ${run.speed[frame].toFixed(2)} m/s, nearest ${run.distance[frame].toFixed(2)} m${cause}`;
+  const base = partsTrace(scene.arm.base, BASE_POSE, { color: colour("fault"), hoverinfo: "skip" });
+  return Plotly.react(view, [arm, tracked, lost, limiting, base].filter((trace) => trace.x.length), view.layout);
+}
+
+let playing = null;
+
+function setPlaying(on) {
+  playing = on ? { since: performance.now(), from: Number(slider.value) } : null;
+  playButton.textContent = on ? "Pause" : "Play";
+  if (on) advance(playing);
+}
+
+// Keeps to real time, by leaving out the frames that a slow machine has no time for.
+async function advance(own) {
+  while (playing === own) {
+    const frame = own.from + Math.floor((performance.now() - own.since) / (1000 * scene.step * scene.runs[chosen.value].stride));
+    if (frame !== Number(slider.value)) {
+      slider.value = frame;
+      await (drawn = drawn.then(show));
+    }
+    if (frame >= Number(slider.max)) setPlaying(false);
+    await new Promise(requestAnimationFrame);
+  }
+}
+
+playButton.onclick = () => {
+  if (!playing && slider.value === slider.max) slider.value = 0;
+  setPlaying(!playing);
+};
+slider.oninput = chosen.onchange = () => {
+  setPlaying(false);
+  drawn = drawn.then(show);
+};
+
+drawn = drawn.then(() => {
+  const sizes = scene.bounds.map(([low, high]) => high - low);
+  const [x, y, z] = sizes.map((size) => (2.4 * size) / Math.hypot(...sizes));
+  Object.assign(view.layout.scene, { aspectmode: "manual", aspectratio: { x, y, z }, uirevision: 1 });
+  // Seen from the side of the scene's length.
+  view.layout.scene.camera = { eye: x > y ? { x: 0.6, y: 1.6, z: 0.8 } : { x: -1.6, y: -0.6, z: 0.8 } };
+  scene.bounds.forEach((range, k) => Object.assign(view.layout.scene[`${"xyz"[k]}axis`], { range, autorange: false }));
+  const { distance } = scene.runs[chosen.value];
+  slider.max = distance.length - 1;
+  slider.value = distance.indexOf(Math.min(...distance));
+  return show();
+});
