@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from feeler.arrays import Floats, Ints
 from feeler.errors import SettingError
 from feeler.files import validate
+from feeler.lanes import aligned_zeros
 from feeler.robot.dynamics import Records
 from feeler.robot.model import Robot
 from feeler.safety.arm import Arm
@@ -119,7 +120,7 @@ class SpeedGovernor:
         self._joints, self.ceiling = robot.joint_count, float(self._rules["ceiling"][0])
         self.capsules = self._arm.capsules
         self.parts = tuple(capsule.name for capsule in self.capsules)
-        self._flesh, self._pairs = np.zeros(1, FLESH), np.zeros((1, len(self._arm.parts)), PAIRS)
+        self._flesh, self._pairs = aligned_zeros(1, FLESH), aligned_zeros(len(self.parts), PAIRS)[None]
         self._no_mobility = np.zeros((1, 1, 6, 6))
 
     def step(self, q: ArrayLike, dq: ArrayLike, *poses: Pose) -> float:

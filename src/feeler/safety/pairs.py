@@ -1,11 +1,13 @@
-"""Every body area against every part of the arm. The inner loops run across the areas, and vectorise."""
+"""Every body area against every part of the arm. The inner loops take eight areas at a time."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from feeler.arrays import Floats
 from feeler.compiled import inlined, kernel
+from feeler.lanes import all_lanes, clamp, lanes, least, where
 from feeler.robot.dynamics import Records
 from feeler.robot.triples import add, cross, dot, norm, scale, subtract, triple
 from feeler.safety.arm import place_arm
@@ -14,6 +16,7 @@ from feeler.safety.rules import highest_speed, human_travel, stopping
 from feeler.safety.vectors import column, put_column, rotate
 
 _TINY = 1e-18
+_USUAL_SPEED = 0.5  # m/s
 
 
 def _across_areas(numbers: str, vectors: str) -> np.dtype[Any]:
@@ -54,12 +57,14 @@ def place_flesh(rules: Any, body: Any, segments: Records, flesh: Any) -> None:
         put_column(flesh.axis, area, subtract(end, start))
         put_column(flesh.start_velocity, area, first)
         put_column(flesh.end_velocity, area, second)
-        squares = dot(first, first), dot(second, second)
-        known = squares[0] + squares[1] + dot(origin, origin) + segment.slack < np.inf
-        flesh.radius[area], flesh.slack[area] = body.radius[area], segment.slack if known else np.inf
-        least = STANDARD_SPEED if segment.lost != 0 or not rules.measures else 0.0
-        flesh.least_approach[area] = least
-        flesh.speed[area] = max(np.sqrt(max(squares[0], squares[1])), least) if rules.measures else least
+        flesh.slack[area] = segment.slack
+        flesh.least_approach[area] = STANDARD_SPEED if segment.lost != 0 or not rules.measures else 0.0
+    for group in lanes(AREA_SLOTS):
+        at, one, other = column(flesh.start, group), column(flesh.start_velocity, group), column(flesh.end_velocity, group)
+        squares, assumed = (dot(one, one), dot(other, other)), flesh.least_approach[group]
+        known = squares[0] + squares[1] + dot(at, at) + flesh.slack[group] < np.inf
+        flesh.radius[group], flesh.slack[group] = body.radius[group], where(known, flesh.slack[group], np.inf)
+        flesh.speed[group] = max(math.sqrt(max(squares[0], squares[1])), assumed) if rules.measures else assumed
 
 
 @inlined
@@ -69,18 +74,24 @@ def measure(part: Any, flesh: Any, pairs: Any) -> None:
     u = subtract(triple(part.end), start)
     uu = dot(u, u)
     per_uu = 1 / max(uu, _TINY)
-    for area in range(AREA_SLOTS):
+    # Three short loops, since in one the processor would wait for each division in turn.
+    for area in lanes(AREA_SLOTS):
         v, w = column(flesh.axis, area), subtract(start, column(flesh.start, area))
         uv, vv, uw, vw = dot(u, v), dot(v, v), dot(u, w), dot(v, w)
-        s = min(max((uv * vw - vv * uw) / max(uu * vv - uv * uv, _TINY), 0.0), 1.0)
-        t = min(max((uv * s + vw) / max(vv, _TINY), 0.0), 1.0)
-        s = min(max((uv * t - uw) * per_uu, 0.0), 1.0)
-        apart = subtract(scale(t, v), add(w, scale(s, u)))
-        length = norm(apart)
-        normal = scale(1 / max(length, _TINY), apart)
-        pairs.distance[area] = length - radius - flesh.radius[area] - flesh.slack[area]
-        pairs.on_part[area], pairs.on_area[area] = s, t
+        per_vv = 1 / max(vv, _TINY)
+        s = clamp((uv * vw - vv * uw) / max(uu * vv - uv * uv, _TINY), 0.0, 1.0)
+        t = clamp((uv * s + vw) * per_vv, 0.0, 1.0)
+        pairs.on_part[area], pairs.on_area[area] = clamp((uv * t - uw) * per_uu, 0.0, 1.0), t
+    for area in lanes(AREA_SLOTS):
+        on_area = add(column(flesh.start, area), scale(pairs.on_area[area], column(flesh.axis, area)))
+        apart = subtract(on_area, add(start, scale(pairs.on_part[area], u)))
+        put_column(pairs.normal, area, apart)
+        pairs.distance[area] = norm(apart)
+    for area in lanes(AREA_SLOTS):
+        length = pairs.distance[area]
+        normal = scale(1 / max(length, _TINY), column(pairs.normal, area))
         put_column(pairs.normal, area, normal)
+        pairs.distance[area] = length - radius - flesh.radius[area] - flesh.slack[area]
         # The faster end counts, as it may become the nearer. A retreat earns nothing: it can reverse.
         toward = -min(
             dot(column(flesh.start_velocity, area), normal), dot(column(flesh.end_velocity, area), normal)
@@ -91,16 +102,19 @@ def measure(part: Any, flesh: Any, pairs: Any) -> None:
 @inlined
 def _contact_limits(rules: Any, part: Any, mobility: Floats, pairs: Any) -> None:
     """Fill each pair's `limit`, the permitted relative speed of a contact: F/√(μk)."""
-    for area in range(AREA_SLOTS):
-        inverse_mass = rules.inverse_mass
+    start = triple(part.start)
+    for area in lanes(AREA_SLOTS):
+        inverse_mass = rules.recoil[area]
         if rules.uses_matrix:
-            normal, start = column(pairs.normal, area), triple(part.start)
+            normal = column(pairs.normal, area)
             point = add(start, scale(pairs.on_part[area], subtract(triple(part.end), start)))
-            wrench, inverse_mass = normal + cross(point, normal), 0.0
+            wrench = normal + cross(point, normal)
             for i in range(6):
                 for j in range(6):
                     inverse_mass += wrench[i] * mobility[part.link, i, j] * wrench[j]
-        pairs.limit[area] = rules.gain[area] * np.sqrt(rules.recoil[area] + max(inverse_mass, 0.0))
+        else:
+            inverse_mass += rules.inverse_mass
+        pairs.limit[area] = rules.gain[area] * math.sqrt(max(inverse_mass, 0.0))
 
 
 @inlined
@@ -110,20 +124,20 @@ def _pair_speed(rules: Any, flesh: Any, pairs: Any, area: int, ceiling: float) -
 
 
 @inlined
-def _tightest(rules: Any, flesh: Any, pairs: Records, speed: float) -> tuple[int, int]:
-    """Fill each pair's `room`, S − S_p at this speed of the arm, and return the tightest part and area."""
+def _fill_room(rules: Any, flesh: Any, pairs: Any, speed: float) -> tuple[float, bool]:
+    """Fill one part's `room`, S − S_p at this speed of the arm. Return the least, and whether all is ≥ 0."""
     braking, distance = stopping(rules, speed)
     time, own_share = rules.reaction + braking, speed * rules.reaction + distance + rules.margin
-    least, found = np.inf, 0
-    for part in range(len(pairs)):
-        own = pairs[part]
-        for area in range(AREA_SLOTS):
-            travel = human_travel(rules, own.approach[area], flesh.speed[area], time)
-            own.room[area] = own.distance[area] - travel - own_share
-        for area in range(AREA_SLOTS):
-            if own.room[area] < least:
-                least, found = own.room[area], part * AREA_SLOTS + area
-    return found // AREA_SLOTS, found % AREA_SLOTS
+    lowest, clear = np.inf, True
+    for area in lanes(AREA_SLOTS):
+        room = (
+            pairs.distance[area]
+            - human_travel(rules, pairs.approach[area], flesh.speed[area], time)
+            - own_share
+        )
+        pairs.room[area] = room
+        lowest, clear = min(lowest, least(room)), clear & all_lanes(room >= 0.0)
+    return lowest, clear
 
 
 @inlined
@@ -131,16 +145,24 @@ def govern(
     rules: Any, parts: Records, mobility: Floats, flesh: Any, pairs: Records, ceiling: float
 ) -> tuple[float, int, int]:
     """Return the lowest permitted speed of all pairs, up to `ceiling` [m/s], and its area and part, or −1."""
+    tightest, first_part = np.inf, 0
     for part in range(len(parts)):
         measure(parts[part], flesh, pairs[part])
         if rules.may_touch:
             _contact_limits(rules, parts[part], mobility, pairs[part])
+        room, _ = _fill_room(rules, flesh, pairs[part], min(ceiling, _USUAL_SPEED))
+        if room < tightest:
+            tightest, first_part = room, part
+    first_area = 0
+    for area in range(AREA_SLOTS):
+        if pairs[first_part].room[area] == tightest:
+            first_area = area
     # The pair with the least room at a usual speed is the likeliest. Most others then pass by Eq. 4 alone.
-    first_part, first_area = _tightest(rules, flesh, pairs, min(ceiling, 0.5))
     permitted = _pair_speed(rules, flesh, pairs[first_part], first_area, ceiling)
     area_found, part_found = (first_area, first_part) if permitted < ceiling else (-1, -1)
-    _tightest(rules, flesh, pairs, permitted)
     for part in range(len(parts)):
+        if permitted == 0 or _fill_room(rules, flesh, pairs[part], permitted)[1]:
+            continue
         for area in range(AREA_SLOTS):
             if permitted > 0 and not pairs[part].room[area] >= 0:
                 highest = _pair_speed(rules, flesh, pairs[part], area, permitted)

@@ -2,11 +2,21 @@
 
 from feeler.arrays import Floats
 from feeler.compiled import inlined
-from feeler.robot import dynamics
+from feeler.lanes import Group
 from feeler.robot.geometry import Vector
 from feeler.robot.triples import add, scale
 
-column, put_column = dynamics._get, dynamics._put
+
+@inlined
+def column(matrix: Floats, place: Group) -> Vector:
+    """Return one column of a (3, n) array, or a group of eight."""
+    return matrix[0][place], matrix[1][place], matrix[2][place]
+
+
+@inlined
+def put_column(matrix: Floats, place: Group, v: Vector) -> None:
+    """Write one column of a (3, n) array, or a group of eight."""
+    matrix[0][place], matrix[1][place], matrix[2][place] = v
 
 
 @inlined

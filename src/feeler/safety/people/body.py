@@ -123,7 +123,7 @@ def _areas() -> tuple[tuple[Area, ...], Floats, Floats]:
 
 
 AREAS, _BY_STATURE, _BY_LENGTH = _areas()
-AREA_SLOTS = len(AREAS)
+AREA_SLOTS = len(AREAS)  # The kernels take them eight at a time.
 _CARRIERS = np.array([area.segment for area in AREAS])
 
 BODY = np.dtype(
