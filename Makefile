@@ -19,6 +19,7 @@ test: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.separation
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -63,7 +63,11 @@ class NumpyGovernor:
         top = np.maximum(np.sqrt(np.maximum(*(dot(end, end) for end in moving))), STANDARD_SPEED)
 
         # Eq. 4 is quadratic in T = T_r + T_s: one way while the person speeds up, and another after that.
-        rate, growth, reaction = self.safety.deceleration, self.safety.human_acceleration, self.safety.reaction_time
+        rate, growth, reaction = (
+            self.safety.deceleration,
+            self.safety.human_acceleration,
+            self.safety.reaction_time,
+        )
         gap = np.maximum(length - self.radii - self.safety.margin, 0) + rate * reaction**2 / 2
         growing = (top - approach) / growth
         early = (np.sqrt(approach**2 + 2 * (rate + growth) * gap) - approach) / (rate + growth)
@@ -92,7 +96,9 @@ def main() -> None:
         lambda: own.permitted_speeds(q, poses),
         *map(in_pieces, (1, 25, 50, 100, 200, STATES)),
     )
-    print(f"{len(own.parts)} capsules against {len(AREAS)} areas. The speeds agree to {difference:.0e} m/s.\n")
+    print(
+        f"{len(own.parts)} capsules against {len(AREAS)} areas. The speeds agree to {difference:.0e} m/s.\n"
+    )
     print("| work | feeler, µs a state | NumPy, µs a state | times as fast |\n|---|---|---|---|")
     for work, ours, theirs in (
         ("One state at a time, `step`", step, single),
@@ -104,7 +110,8 @@ def main() -> None:
         start = time.thread_time()
         hybrid.step(*state)
         waits.append(1e6 * (time.thread_time() - start))
-    print(f"\n`step` under hybrid: median {np.median(waits):.0f} µs, 99th percentile {np.quantile(waits, 0.99):.0f} µs.")
+    median, slow = np.quantile(waits, (0.5, 0.99))
+    print(f"\n`step` under hybrid: median {median:.0f} µs, 99th percentile {slow:.0f} µs.")
 
 
 if __name__ == "__main__":

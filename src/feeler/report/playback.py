@@ -28,7 +28,9 @@ def playback_data(study: Study) -> dict[str, Any]:
     swept = [own.ends @ poses[:, own.link, :3, :3].mT + poses[:, own.link, None, :3, 3] for own in capsules]
     longest = max(len(run.trace) for run in study.runs.values())
     people = [_person(person, longest, _MOST_FRAMES // len(cell.people)) for person in cell.people]
-    points = np.vstack([np.zeros(3), *(ends.reshape(-1, 3) for ends in [*swept, *(own[1] for own in people)])])
+    points = np.vstack(
+        [np.zeros(3), *(ends.reshape(-1, 3) for ends in [*swept, *(own[1] for own in people)])]
+    )
     spare = max(0.15, *(own.radius for own in capsules))
     return {
         "step": STEP,

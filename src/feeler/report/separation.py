@@ -98,7 +98,9 @@ def _over_time(quantity: str, height: int = _HEIGHT) -> go.Figure:
     )
 
 
-def _line(figure: go.Figure, t: Any, y: Any, name: str, colour: str, dash: str = "solid", **more: Any) -> None:
+def _line(
+    figure: go.Figure, t: Any, y: Any, name: str, colour: str, dash: str = "solid", **more: Any
+) -> None:
     line = {"color": colour, "width": 1.6, "dash": dash}
     figure.add_scatter(x=np.float32(t), y=np.float32(y), name=label(name), mode="lines", line=line, **more)
 
@@ -119,8 +121,7 @@ def _distances(seen: Pass) -> go.Figure:
         _line(figure, seen.t, seen.distance[:, area], name, colour, legendgroup=area)
         hidden = {"legendgroup": area, "showlegend": False}
         _line(figure, seen.t, protective[:, area], "its protective distance", colour, "dot", **hidden)
-    inside = (seen.distance < protective).any(axis=1)
-    edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
+    edges = np.flatnonzero(np.diff(seen.inside, prepend=False, append=False)).reshape(-1, 2)
     shade = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "line_width": 0, "layer": "below"}
     shade["fillcolor"] = tint("collision", 0.08)
     return figure.update_layout(shapes=[shade | {"x0": seen.t[a], "x1": seen.t[b - 1]} for a, b in edges])

@@ -114,14 +114,13 @@ def doubts(
     for person in cell.people:
         warnings += [finding.message for finding in person.findings if finding.severity == "warning"]
         warnings += _outside_bounds(person, cell.safety.human_acceleration)
-    for name in ("ssm_standard", "ssm"):
-        if (run := runs[name]).touching.any() and not as_published:
+    for name, run in runs.items():
+        if name in ("ssm_standard", "ssm") and run.touching.any() and not as_published:
             warnings.append(
                 f"Under {name} the arm is still moving when it touches a person, at "
                 f"{run.t[run.touching.argmax()]:.2f} s. The motion breaks that strategy's assumptions."
             )
-    for name in ("pfl", "hybrid"):
-        if (run := runs[name]).touching.any():
+        if name in ("pfl", "hybrid") and run.touching.any():
             warnings.append(
                 f"Under {name} the moving arm touches a person, first at {run.t[run.touching.argmax()]:.2f} "
                 "s. Here it moves on, as if they gave way. A real arm stops at a contact, and takes longer."

@@ -56,6 +56,8 @@ def load_cell(path: str | PathLike[str]) -> Cell:
     content = read_toml(path, CellError)
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:
         raise CellError(f"{path}: has format {content['format']}, from a newer feeler. Upgrade feeler.")
+    if isinstance(content.get("people"), dict):
+        raise CellError(f"{path}: 'people' is a list. Head each person with [[people]], in double brackets.")
     file = validate(_CellFile, content, path, CellError)
     named = {"trajectory": file.trajectory, "safety.limits": file.safety.limits}
     named |= {f"people[{number}].motion": own.motion for number, own in enumerate(file.people, 1)}

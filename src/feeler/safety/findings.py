@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from feeler.arrays import Floats, Ints
+from feeler.arrays import Flags, Floats, Ints
 from feeler.safety.people.body import AREAS
 from feeler.safety.study import Study
 
@@ -45,10 +45,18 @@ class Pass:
         return self.human_term + (self.reaction_term + self.stopping_term + self.margin)[:, None]
 
     @property
+    def inside(self) -> Flags:
+        """For each sample, whether any area is inside its protective distance."""
+        return np.asarray((self.distance < self.protective_distance).any(axis=1))
+
+    @property
     def ranking(self) -> list[int]:
-        """All areas: first by how long each is the critical one, then by how near it comes."""
-        counts = np.bincount(self.critical[self.critical >= 0], minlength=len(self.names))
-        return [int(area) for area in np.lexsort((self.distance.min(axis=0), -counts))]
+        """All areas, by how long each is the critical one: first while `inside`, then at any time."""
+        counts = [
+            -np.bincount(self.critical[when & (self.critical >= 0)], minlength=len(self.names))
+            for when in (True, self.inside)
+        ]
+        return [int(area) for area in np.lexsort((self.distance.min(axis=0), *counts))]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures that the paper gives for its scene: `full_speed` in the JSON."""

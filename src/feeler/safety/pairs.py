@@ -60,11 +60,17 @@ def place_flesh(rules: Any, body: Any, segments: Records, flesh: Any) -> None:
         flesh.slack[area] = segment.slack
         flesh.least_approach[area] = STANDARD_SPEED if segment.lost != 0 or not rules.measures else 0.0
     for group in lanes(AREA_SLOTS):
-        at, one, other = column(flesh.start, group), column(flesh.start_velocity, group), column(flesh.end_velocity, group)
+        at, one, other = (
+            column(flesh.start, group),
+            column(flesh.start_velocity, group),
+            column(flesh.end_velocity, group),
+        )
         squares, assumed = (dot(one, one), dot(other, other)), flesh.least_approach[group]
         known = squares[0] + squares[1] + dot(at, at) + flesh.slack[group] < np.inf
         flesh.radius[group], flesh.slack[group] = body.radius[group], where(known, flesh.slack[group], np.inf)
-        flesh.speed[group] = max(math.sqrt(max(squares[0], squares[1])), assumed) if rules.measures else assumed
+        flesh.speed[group] = (
+            max(math.sqrt(max(squares[0], squares[1])), assumed) if rules.measures else assumed
+        )
 
 
 @inlined

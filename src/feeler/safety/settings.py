@@ -27,13 +27,19 @@ def _number(value: Any, least: float, most: float, unit: str) -> float:
     return float(value)
 
 
+def _three(value: Any) -> Any:
+    if isinstance(value, str | int | float) or (isinstance(value, list) and len(value) != 3):
+        raise ValueError("give [x, y, z] in metres, with decimal points")
+    return value
+
+
 def within(least: float, most: float, unit: str) -> BeforeValidator:
     """Return the check of a number whose range is wide enough for any cell, and catches other units."""
     return BeforeValidator(lambda value: _number(value, least, most, unit))
 
 
 Coordinate = Annotated[float, within(-100, 100, "m")]
-Point = tuple[Coordinate, Coordinate, Coordinate]
+Point = Annotated[tuple[Coordinate, Coordinate, Coordinate], BeforeValidator(_three)]
 Heading = Annotated[float, within(-720, 720, "degrees")]
 _Rows = Field(min_length=1, max_length=MAX_STOP_ROWS)
 

@@ -87,7 +87,7 @@ slider.oninput = chosen.onchange = () => {
 
 drawn = drawn.then(() => {
   const sizes = scene.bounds.map(([low, high]) => high - low);
-  const [x, y, z] = sizes.map((size) => (2.4 * size) / Math.hypot(...sizes));
+  const [x, y, z] = sizes.map((size) => (3 * size) / Math.hypot(...sizes));
   Object.assign(view.layout.scene, { aspectmode: "manual", aspectratio: { x, y, z }, uirevision: 1 });
   // Seen from the side of the scene's length.
   view.layout.scene.camera = { eye: x > y ? { x: 0.6, y: 1.6, z: 0.8 } : { x: -1.6, y: -0.6, z: 0.8 } };
