@@ -18,12 +18,12 @@ class Bench:
         self.t, self.q, self.dq = 0.0, np.zeros(3), self.programmed
         self.feel(1.0)
 
-    def feel(self, seconds, state="normal", torque=(0, 0, 0), obeys=True):
+    def feel(self, seconds, state="normal", torque=(0, 0, 0), obeys=True, score=None):
         commands = []
         for _ in range(round(seconds / STEP)):
             self.t += STEP
             residual = np.add(torque, self.offset, dtype=float)
-            reading = Reading(self.t, state, 3.0 * np.any(torque), residual, np.zeros(3))
+            reading = Reading(self.t, state, score or np.abs(torque).max() / 5, residual, np.zeros(3))
             commands.append(command := self.reactor.step(reading, self.dq))
             self.dq = (command.speed_scale * self.programmed + command.velocity) * obeys
             self.q = self.q + STEP * self.dq
@@ -79,6 +79,12 @@ def test_a_retreat_ends_at_something_behind_the_arm():
     bench = Bench()
     bench.feel(0.05, "collision", AGAINST)
     assert bench.feel(0.04, "collision", -2 * AGAINST)[-1].mode == "stopped"
+
+
+def test_a_retreat_goes_on_while_the_hit_fades_into_friction_error():
+    bench = Bench()
+    bench.feel(0.05, "collision", AGAINST)
+    assert modes(bench.feel(0.1, "collision", -0.05 * AGAINST, score=2.0)) == ["retreating"]
 
 
 def test_a_retreat_that_the_arm_does_not_make_ends_in_time():

@@ -13,6 +13,7 @@ from feeler.cli.excite import excite
 from feeler.cli.fitness import fitness
 from feeler.cli.limits import limits
 from feeler.cli.separation import separation
+from feeler.cli.simulate import simulate
 from feeler.errors import FeelerError
 
 app = typer.Typer(
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, calibrate, detect, check, convert, excite, limits, separation):
+for command in (demo, calibrate, detect, check, convert, excite, limits, separation, simulate):
     app.command()(command)
 app.add_typer(fitness, name="fitness")
 

@@ -22,6 +22,7 @@ _FELT_SHARE = 0.15  # Of the largest joint's torque.
 _OPPOSING_SHARE = 0.2  # Of the speed of the joints that feel the touch.
 _STANDING_SPEED = 0.002  # [rad/s]
 _BLOCKED_TIME = 0.03  # [s]
+_NEW_RISE = 1.5
 _BRAKING_TIME = 0.15  # [s] in which a retreat slows to rest.
 
 
@@ -79,7 +80,7 @@ class Reactor:
         self._scale, self._t = 1.0, math.nan
         self._timer = 0.0  # Of quiet in a pause, or of the retreat so far.
         self._untouched = self._dq = self._velocity = self._direction = self._travel = np.zeros(0)
-        self._peak = self._blocked = 0.0
+        self._peak = self._blocked = self._lowest_score = 0.0
 
     def reset(self) -> None:
         """Go back to work. A touch or a fault that is still there is reacted to again."""
@@ -156,10 +157,13 @@ class Reactor:
         # The direction is clearest at the peak. A torque from the other side is something else in the way.
         is_opposed = self._peak > 0 and torque @ self._direction < 0
         if size > self._peak and not is_opposed:
-            self._peak, self._direction = size, torque / size
+            self._peak, self._direction, self._lowest_score = size, torque / size, reading.score
             if reading.state == "collision":  # A hit may be a contact for its first samples.
                 self._cause = "collision"
-        self._blocked = self._blocked + step if is_opposed and reading.score >= 1 else 0.0
+        # The score of the first touch takes a while to fade, so only a new rise counts.
+        self._lowest_score = min(self._lowest_score, reading.score)
+        has_risen = reading.score >= max(1.0, _NEW_RISE * self._lowest_score)
+        self._blocked = self._blocked + step if is_opposed and has_risen else 0.0
         self._timer += step
         if not self._peak or self._blocked >= _BLOCKED_TIME or self._timer > settings.retreat_time:
             return self._enter("stopped", self._cause)

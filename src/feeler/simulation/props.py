@@ -19,6 +19,7 @@ from feeler.simulation.touches import check_joints, push_level
 
 _HAND_MASS, _HAND_RADIUS = 0.6, 0.04  # [kg], [m]
 _HAND_GRIP = 120.0  # [rad/s]; how firmly the hand keeps its place on a moving link.
+_HARDEST_PUSH = 500.0  # [N]; beyond this it slips off.
 _PARKED = np.array([0.0, 0.0, 100.0])  # [m]
 _PAD_MASS, _PAD_DEPTH = 0.2, 0.04  # [kg], [m]
 _PAD_DAMPING = 0.2  # Of the critical damping of the pad alone.
@@ -125,13 +126,19 @@ def hand(
     check_joints(robot, [joint])
     if not (start >= 0 and seconds > 0):
         raise SettingError(f"{name}: cannot push for {seconds:g} s from {start:g} s.")
+    size = float(np.linalg.norm(np.asarray(force)))
+    if size > _HARDEST_PUSH:
+        raise SettingError(
+            f"{name}: pushes with {size:g} N, and the limit is {_HARDEST_PUSH:g} N. Give less."
+        )
+    body = f"hand {name}"  # MuJoCo keeps the name "world" for itself.
     slides = "".join(f'<joint type="slide" axis="{_text(axis)}"/>' for axis in np.eye(3))
     return Prop(
         name,
-        f"""<body name={quoteattr(name)} pos="{_text(_PARKED)}" gravcomp="1">
+        f"""<body name={quoteattr(body)} pos="{_text(_PARKED)}" gravcomp="1">
           {slides}<geom size="{_HAND_RADIUS}" mass="{_HAND_MASS}"/>
         </body>""",
-        _Push(name, joint + 1, start, seconds, _unit(force, name), float(np.linalg.norm(np.asarray(force)))),
+        _Push(body, joint + 1, start, seconds, _unit(force, name), size),
     )
 
 

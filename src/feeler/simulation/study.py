@@ -1,0 +1,122 @@
+"""A scenario, run once with the reaction and once without."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from feeler.detection.sensor import Sensor
+from feeler.errors import SettingError
+from feeler.live.reactions import Reactor
+from feeler.logs.log import Log
+from feeler.robot.model import Robot
+from feeler.simulation.loop import LoopRun, calibrate_in_simulation, run_loop
+from feeler.simulation.presses import Press
+from feeler.simulation.scenario import Scenario
+
+NOTE = (
+    "Simulated: a rigid arm in MuJoCo, with friction, noise and masses that the sensor is not told. "
+    "A real arm is harder to feel with, and its forces must be measured."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What a scenario gave.
+
+    Attributes:
+        calibrated: The robot that the sensor ran on.
+        free: The free motion that it was calibrated on.
+    """
+
+    scenario: Scenario
+    calibrated: Robot
+    free: Log
+    with_reaction: LoopRun
+    without_reaction: LoopRun
+
+    @property
+    def runs(self) -> dict[str, LoopRun]:
+        """Both runs, under their keys in `to_dict`."""
+        return {"with_reaction": self.with_reaction, "without_reaction": self.without_reaction}
+
+    @property
+    def first_presses(self) -> dict[str, tuple[Press | None, ...]]:
+        """For each prop, its first press with the reaction and without; None where it was never touched."""
+        return {
+            prop.name: tuple(
+                next((press for press in run.presses if press.prop == prop.name), None)
+                for run in self.runs.values()
+            )
+            for prop in self.scenario.props
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        """What may make the figures mean something else than they seem to."""
+        found = []
+        for name, presses in self.first_presses.items():
+            if not any(presses):
+                found.append(f"'{name}' never touches the arm. Check its place and time, and `seconds`.")
+            elif any(press and press.start == 0 and press.peak_force > 0 for press in presses):
+                found.append(f"'{name}' overlaps the arm at the start, so its forces are false. Move it.")
+            elif presses[0] is None:
+                found.append(f"With the reaction, the run ends before '{name}' is touched.")
+        for key, run in self.runs.items():
+            if run.is_cut_short:
+                found.append(
+                    f"The run {key.replace('_', ' the ')} ends at {run.log.t[-1]:.2f} s, with the arm "
+                    "held far behind its programme."
+                )
+        return found
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the object that `feeler simulate --json` prints."""
+        runs = {
+            key: {
+                "seconds": len(run.log) / self.scenario.plant.rate,
+                "touches": [asdict(press) for press in run.presses],
+                "modes": [asdict(change) for change in run.changes],
+                "events": run.detection.to_dict()["events"] if run.detection else [],
+                "faults": run.detection.to_dict()["faults"] if run.detection else [],
+            }
+            for key, run in self.runs.items()
+        }
+        warnings = [*self.scenario.warnings, *self.warnings]
+        return {
+            "scenario": self.scenario.name,
+            "robot": self.scenario.robot.name,
+            **runs,
+            "warnings": warnings,
+        }
+
+
+def run_scenario(scenario: Scenario, on_stage: Callable[[str], None] = lambda _: None) -> Study:
+    """Calibrate the simulated arm on free motion, then run the scenario twice. `on_stage` hears of each.
+
+    Raises:
+        RobotError: The arm cannot be simulated.
+        SettingError: It cannot follow the programme.
+    """
+    on_stage("Calibrating on simulated free motion")
+    calibrated, free = calibrate_in_simulation(scenario.robot, scenario.plant, scenario.calibration_seconds)
+
+    def run(stage: str, reactor: Reactor | None) -> LoopRun:
+        on_stage(stage)
+        try:
+            return run_loop(
+                scenario.robot,
+                scenario.motion,
+                scenario.props,
+                sensor=Sensor(calibrated),
+                reactor=reactor,
+                seconds=scenario.seconds,
+                resets=scenario.resets,
+                plant=scenario.plant,
+                response=scenario.response,
+                seed=scenario.seed,
+            )
+        except SettingError as cause:
+            raise SettingError(f"{scenario.files[0]}: {cause}") from cause
+
+    reacting = run("Running with the reaction", Reactor(**dict(scenario.reactions)))
+    return Study(scenario, calibrated, free, reacting, run("Running without it", None))
