@@ -213,6 +213,12 @@ def gather(path: str | PathLike[str], measurement: Measurement) -> list[str]:
     return replaced
 
 
+def check_replaceable(path: Path) -> None:
+    """Raise `FitnessError` if a simulated result at `path` would replace anything but an earlier one."""
+    if path.exists() and read_toml(path, FitnessError).get("simulated") is not True:
+        raise FitnessError(f"{path}: exists, and is no simulated result. Choose another name.")
+
+
 def write_arm(path: str | PathLike[str], arm: Arm) -> None:
     """Write an arm file, whole or not at all."""
     document = tomlkit.document()

@@ -17,7 +17,7 @@ _GRID = 41
 
 @dataclass(frozen=True)
 class OpenTest:
-    """A test that is still to do, and the genera that its best and its worst result would leave."""
+    """A test that is still to do, and the genera left after it and those before it, at best and at worst."""
 
     test: str
     metrics: tuple[str, ...]
@@ -148,7 +148,9 @@ def classify(arm: Arm, reference: Reference | None = None) -> Rating:
     # The pose test moves the other score, so it is tried beside each choice of the rest.
     choices = [[*tests, *pose] for tests in firsts for pose in ([], ["pose"] * ("pose" in left))]
     deciding = next((tests for tests in choices if min(map(len, outcomes(tests))) == 1), order)
-    open_tests = tuple(OpenTest(test, tuple(left[test]), *outcomes([test])) for test in order)
+    open_tests = tuple(
+        OpenTest(test, tuple(left[test]), *outcomes(order[:count])) for count, test in enumerate(order, 1)
+    )
     has_data = arm.measured_count or arm.unsupported
     return Rating(arm, *scores, candidates if has_data else (), open_tests, tuple(dict.fromkeys(deciding)))
 

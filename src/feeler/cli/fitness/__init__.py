@@ -2,6 +2,7 @@
 
 import typer
 
+from feeler.cli.fitness.bench import bench
 from feeler.cli.fitness.match import match
 from feeler.cli.fitness.measure import measure, protocol
 from feeler.cli.fitness.rate import atlas, classify, tree
@@ -9,5 +10,5 @@ from feeler.cli.fitness.rate import atlas, classify, tree
 fitness = typer.Typer(
     help="Rate an arm's sense of touch, beside other arms.", no_args_is_help=True, rich_markup_mode=None
 )
-for command in (protocol, measure, atlas, classify, tree, match):
+for command in (protocol, measure, atlas, classify, tree, match, bench):
     fitness.command()(command)

@@ -86,7 +86,7 @@ def classify(
         typer.echo(f"\n{rating.arm.label}: {rating.explanation}")
         if rating.open_tests:
             rows = ((t.test, ", ".join(t.metrics), *t.verdicts) for t in rating.open_tests)
-            print_table(("test to do", "gives", "at best", "at worst"), rows)
+            print_table(("test to do", "gives", "with those above: at best", "at worst"), rows)
         for note in rating.arm.notes:
             typer.echo(f"  {note}")
     typer.echo(f"\n{reference.summary}")

@@ -1,7 +1,10 @@
 """The tests of a steady force: sensing, drift, control and the minimum applicable force."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from feeler.arrays import Floats
 from feeler.fitness.arm import Measurement
 from feeler.fitness.errors import FitnessError
 from feeler.fitness.measuring.recordings import Job, Trial, check_level, read_trials
@@ -19,15 +22,24 @@ _FIRMEST_MINIMUM = 200.0  # [N]
 
 def sensing(job: Job) -> Measurement:
     """Return A_F, P_F and RS_F, from the arm's own reading of a hanging weight."""
-    return _spread(job, job.force or WEIGHT, ("A_F", "P_F", "RS_F"), "load")
+    return _steady(job, job.force or WEIGHT, ("A_F", "P_F", "RS_F"), "load")
 
 
 def control(job: Job) -> Measurement:
     """Return A_cF, P_cF and RS_cF, from an external sensor's reading of a commanded force."""
-    return _spread(job, job.force or COMMAND, ("A_cF", "P_cF", "RS_cF"), "contact")
+    return _steady(job, job.force or COMMAND, ("A_cF", "P_cF", "RS_cF"), "contact")
 
 
-def _spread(job: Job, reference: float, symbols: tuple[str, str, str], kind: str) -> Measurement:
+def spread(forces: Sequence[Floats], reference: float) -> tuple[float, float, float]:
+    """Return accuracy, precision and resolution [N], from each trial's force (samples,) [N]."""
+    return (
+        max(float(np.abs(force - reference).max()) for force in forces),
+        3 * float(np.std([force.max() for force in forces])),
+        max(float(np.ptp(force)) for force in forces),
+    )
+
+
+def _steady(job: Job, reference: float, symbols: tuple[str, str, str], kind: str) -> Measurement:
     trials = read_trials(job)
     for trial in trials:
         check_level(trial, float(np.median(trial.force)), reference, kind)
@@ -38,13 +50,8 @@ def _spread(job: Job, reference: float, symbols: tuple[str, str, str], kind: str
         (trial.name for trial in trials if not 0.5 < np.median(trial.force) / reference < 2),
         f"the force is far from {reference:g} N. Check the unit, the tare and --force.",
     )
-    peaks = np.array([trial.force.max() for trial in trials])
-    accuracy, precision, resolution = symbols
-    values = {
-        accuracy: max(np.abs(trial.force - reference).max() for trial in trials),
-        precision: 3 * peaks.std(),
-        resolution: max(np.ptp(trial.force) for trial in trials),
-    }
+    values = dict(zip(symbols, spread([trial.force for trial in trials], reference), strict=True))
+    precision = symbols[1]
     if len({trial.axes.tobytes() for trial in trials}) < 2:
         del values[precision]
         job.warnings.append(f"{precision} is left out: it needs two different trials or more.")

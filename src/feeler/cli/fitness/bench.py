@@ -1,0 +1,90 @@
+"""`feeler fitness bench`: three of the protocols on a simulated arm, with and without feeler."""
+
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Option
+
+from feeler.cli.options import AsJson, ReportPath, RobotSource
+from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.errors import SettingError
+
+if TYPE_CHECKING:
+    from feeler.fitness.bench.run import Bench
+
+
+def bench(
+    robot: RobotSource,
+    quick: Annotated[bool, Option("--quick", help="A few cells of each grid, in seconds.")] = False,
+    signal: Annotated[
+        Literal["current", "torque"] | None, Option(help="What the arm logs; by default, as its file says.")
+    ] = None,
+    rate: Annotated[float, Option(metavar="HZ", help="Samples a second.")] = 500.0,
+    sensitivity: Annotated[float, Option(help="The sensor's; 2 halves the thresholds.")] = 1.0,
+    delay: Annotated[float, Option(metavar="S", help="From a sample to the effect of its command.")] = 0.008,
+    braking: Annotated[float, Option(metavar="RAD/S2", help="How hard the fastest joint brakes.")] = 8.0,
+    pose: Annotated[str | None, Option(metavar="Q1,Q2,...", help="Where the contacts happen [rad].")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="ARM.toml", help="Write the result with feeler.")
+    ] = None,
+    as_json: AsJson = False,
+    report: ReportPath = None,
+) -> None:
+    """Simulate the sensing, pendulum and clamping tests on an arm, with and without the virtual sensor."""
+    from feeler.fitness.arm import check_replaceable, write_arm
+    from feeler.fitness.bench.run import FULL, QUICK, run_bench
+    from feeler.robot.file import load_robot
+
+    check_outputs([output, report], [robot])
+    if output:
+        check_replaceable(output)
+    try:
+        q = None if pose is None else [float(part) for part in pose.strip("[]() ").replace(",", " ").split()]
+    except ValueError as cause:
+        raise SettingError(f"--pose is '{pose}'. Give numbers with commas between them.") from cause
+    result = run_bench(
+        load_robot(robot),
+        QUICK if quick else FULL,
+        signal=signal,
+        rate=rate,
+        sensitivity=sensitivity,
+        delay=delay,
+        braking=braking,
+        pose=q,
+        progress=_progress,
+    )
+    for message in result.warnings:
+        warn(message)
+    if output:
+        write_arm(output, result.with_sensor.arm)
+    if report:
+        from feeler.report.fitness_bench import write_bench_report
+
+        write_bench_report(report, result)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        _print(result)
+
+
+def _progress(stage: str, done: int, total: int) -> None:
+    if not done:
+        typer.echo(f"{stage} (the first run also compiles) ...", err=True)
+    elif total > 1 and 4 * done // total > 4 * (done - 1) // total:
+        typer.echo(f"{stage}: {done} of {total}", err=True)
+
+
+def _print(result: "Bench") -> None:
+    typer.echo(f"Simulated results for {result.name}; no measurement of a real arm.\n")
+    print_table(("simulated", "with feeler", "without"), result.rows())
+    typer.echo()
+    joints = [f"joint {number}" for number in range(1, len(result.drives[0].values) + 1)]
+    rows = (
+        (f"{f.name} [{f.unit}]", *(f"{value:.3g}" for value in f.values), f.source) for f in result.drives
+    )
+    print_table(("drives", *joints, "from"), rows)
+    typer.echo()
+    for assumption in result.assumptions:
+        typer.echo(textwrap.fill(assumption, 110, initial_indent="- ", subsequent_indent="  "))
