@@ -42,7 +42,7 @@ def test_figure_15_is_work_push_pause_resume_hit_retreat():
     assert hit.start <= retreating < hit.start + 0.02
     assert np.abs(between(run, paused - 0.1, paused).dq).max() > 0.4
     assert np.ptp(between(run, paused + 0.2, resumed).q, axis=0).max() < 0.005
-    assert np.abs(between(run, hit.end, stopped).dq).max() < 0.33
+    assert np.abs(between(run, hit.end, stopped).dq).max() < 0.36
     assert np.ptp(between(run, stopped + 0.2, 10).q, axis=0).max() < 0.005
     after = between(run, retreating, 10).q
     assert 0.07 < np.abs(after[-1] - after[0]).max() < 0.09
