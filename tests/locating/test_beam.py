@@ -100,10 +100,20 @@ def test_a_rod_that_mimics_a_joint_is_neither_counted_nor_followed():
     assert [link_beam(robot, joint, (0, 0, 0.1), (1, 0, 0)).length for joint in (1, 2)] == [0.4, 0.3]
 
 
+@pytest.mark.parametrize("position", [-0.05, -1e-4, 1e-4, 0.1, 0.2999, 0.3001, 0.35])
+def test_the_reactions_balance_a_force_within_or_beyond_the_ends(position):
+    beam = link_beam(chain({}, {"xyz": (0, 0, 0.3)}), 1, (0.04, 0, position), (-60, 0, 0))
+    held = beam.reactions
+    assert held.start_force + held.end_force == pytest.approx(60)
+    assert held.start_moment - held.end_moment + 0.3 * held.end_force == pytest.approx(60 * position)
+    if abs(position - 0.15) > 0.14:
+        assert held.start_force == pytest.approx(60 * (position < 0.15), abs=1e-3)
+
+
 def test_where_there_is_no_beam():
     robot = chain({}, {"xyz": (0, 0, 0.04)}, {"xyz": (0, 0, 0.3)}, {"xyz": (0, 0, 0.3), "type": "prismatic"})
     assert link_beam(robot, 2, (0, 0, 0.02), (1, 0, 0)) is not None
-    for joint, height in [(1, 0.02), (2, -0.001), (2, 0.301), (3, 0.1), (4, 0)]:
+    for joint, height in [(1, 0.02), (3, 0.1), (4, 0)]:
         assert link_beam(robot, joint, (0, 0, height), (1, 0, 0)) is None
 
 

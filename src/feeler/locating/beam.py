@@ -43,7 +43,7 @@ class LinkBeam:
 
     Attributes:
         length: l, to the next joint or the flange [m].
-        position: l′, how far along the beam the point lies [m].
+        position: l′, how far along the beam the point lies [m]; below 0 or above l, it overhangs an end.
         transverse_force: The size of the force across the beam [N].
         axial_force: The force along it, positive towards its end [N].
         reactions: To the transverse force.
@@ -137,7 +137,8 @@ def link_beam(
 ) -> LinkBeam | None:
     """Return a touched link as a beam from its joint to the next joint or the flange.
 
-    The force is taken to act on the beam's axis, level with the point.
+    The force is taken to act on the beam's axis, level with the point. Beyond an end it overhangs that clamp,
+    which then carries all of it.
 
     Args:
         robot: The arm.
@@ -147,8 +148,8 @@ def link_beam(
         coefficients: "textbook" or "paper".
 
     Returns:
-        None if the link is shorter than `MIN_LENGTH`, if the point lies beyond its ends, or if the next joint
-        slides, so that the length depends on the pose.
+        None if the link is shorter than `MIN_LENGTH`, or if the next joint slides, so that the length depends
+        on the pose.
     """
     _check_coefficients(coefficients)
     if not 1 <= joint <= robot.joint_count:
@@ -161,11 +162,13 @@ def link_beam(
         return None
     axis = np.array(end) / length
     position, axial = float(point @ axis), float(force @ axis)
-    if not -_ROUNDING <= position <= length + _ROUNDING:
-        return None
-    position = min(max(position, 0.0), length)
     transverse = math.hypot(*(force - axial * axis))
-    reactions = end_reactions(transverse, position, length, coefficients)
+    if position < 0:
+        reactions = Reactions(transverse, transverse * position, 0.0, 0.0)
+    elif position > length:
+        reactions = Reactions(0.0, 0.0, transverse, transverse * (length - position))
+    else:
+        reactions = end_reactions(transverse, position, length, coefficients)
     return LinkBeam(length, position, transverse, axial, reactions, coefficients)
 
 

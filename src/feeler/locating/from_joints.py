@@ -10,9 +10,11 @@ import math
 
 import numpy as np
 
+from feeler.arrays import Floats
 from feeler.compiled import decay, inlined
 from feeler.lanes import Group, Lanes, lanes, least, square, total, where
-from feeler.locating.scene import FORCE_SIZES, column, factorise, fill_jacobian, whiten
+from feeler.locating.scene import FORCE_SIZES, column, factorise, fill_jacobian, solve_rows, whiten
+from feeler.locating.solids import cross_link
 from feeler.locating.surfaces import POINTS
 from feeler.robot.dynamics import Records
 from feeler.robot.geometry import Vector
@@ -21,6 +23,8 @@ from feeler.sensing.sample import Record
 
 _HOPELESS = 25.0  # Log-likelihood behind the best, at which a link is not worth searching.
 _PULL_SHARE = 0.003
+_POLISHING_STEPS = 6
+_STEP = 0.015, 0.2  # The typical step of the point, in the arm's reach, and of the force, in its size.
 _COVERED = 0.97  # Of the probability, within the stated uncertainty.
 
 
@@ -107,9 +111,11 @@ def _pushing(inward: Lanes, doubt: Lanes, squared: Lanes) -> Lanes:
 
 
 @inlined
-def estimate(scene: Record, body: Record, location: Record) -> None:
-    """After `weigh_body`, set the mean point and force, and the radius that holds most of the probability."""
-    weights, whole = scene.weights, 1e-300
+def estimate(
+    scene: Record, bodies: Records, solids: Records, faces: Floats, row: int, location: Record
+) -> None:
+    """After `weigh_body`, set the point and force, and the radius that holds most of the probability."""
+    body, weights, whole = bodies[row], scene.weights, 1e-300
     point: Vector = (0.0, 0.0, 0.0)
     force: Vector = (0.0, 0.0, 0.0)
     for size in range(len(FORCE_SIZES)):
@@ -117,7 +123,9 @@ def estimate(scene: Record, body: Record, location: Record) -> None:
             whole += weights[size, k]
             point = add(point, scale(weights[size, k], column(body.points, 0, k)))
             force = add(force, scale(weights[size, k], column(scene.forces[size], 0, k)))
-    point = scale(1 / whole, point)
+    point, force = _polish(
+        scene, bodies, solids, faces, row, scale(1 / whole, point), scale(1 / whole, force)
+    )
     short, long = 0.0, 0.25 * scene.reach
     for _ in range(8):
         radius, within = 0.5 * (short + long), 0.0
@@ -127,5 +135,35 @@ def estimate(scene: Record, body: Record, location: Record) -> None:
             within += total(where(near, weights[0][j] + weights[1][j] + weights[2][j], 0.0))
         short, long = (short, radius) if within >= _COVERED * whole else (radius, long)
     put(location.point, point)
-    put(location.force, scale(1 / whole, force))
-    location.uncertainty = long + 0.5 * body.spacing + body.shape_doubt
+    put(location.force, force)
+    location.uncertainty = long + 0.5 * body.spacing
+
+
+@inlined
+def _polish(
+    scene: Record, bodies: Records, solids: Records, faces: Floats, row: int, point: Vector, force: Vector
+) -> tuple[Vector, Vector]:
+    """Move the line of force to fit the torques, by damped Gauss–Newton, and return where it enters the body.
+
+    The mean of the samples lies under the surface, and is only as fine as their spacing.
+    """
+    body, rows = bodies[row], scene.rows
+    for step in range(_POLISHING_STEPS + 1):
+        size = norm(force) + 1e-30
+        _, point = cross_link(body, solids, faces, point, scale(1 / size, force))
+        if step == _POLISHING_STEPS:
+            break
+        fill_jacobian(scene, bodies, body.link, point)
+        of_point, of_force = _STEP[0] * scene.reach, _STEP[1] * size
+        misfit = 1e-6
+        for j in range(scene.joint_count):
+            weight = 1 / math.sqrt(scene.variance[j])
+            linear, shift = column(rows, 0, j), cross(force, column(rows, 3, j))
+            rows[6, j] = weight * (rows[6, j] - dot(linear, force))
+            misfit += rows[6, j] ** 2
+            for k in range(3):
+                rows[k, j], rows[k + 3, j] = weight * of_force * linear[k], weight * of_point * shift[k]
+        # Torques that fit better than their variance promises are followed further.
+        growth, move = solve_rows(scene, min(math.sqrt(misfit), 1.0))
+        force, point = add(force, scale(of_force, growth)), add(point, scale(of_point, move))
+    return point, force

@@ -8,11 +8,11 @@ from feeler.arrays import Floats
 from feeler.compiled import inlined, kernel
 from feeler.lanes import aligned_zeros
 from feeler.locating import from_base, from_joints, tool
-from feeler.locating.scene import AXIS, LOCATION, SCENE, SURFACE, UNKNOWN, feel, forget, place_links
+from feeler.locating.scene import LOCATION, SCENE, SURFACE, UNKNOWN, feel, forget, place_links
 from feeler.locating.surfaces import surfaces_of
 from feeler.robot.dynamics import Records
 from feeler.robot.model import Robot
-from feeler.robot.triples import from_frame, norm, put, scale, triple
+from feeler.robot.triples import from_frame, put, scale, triple
 from feeler.sensing.sample import Record
 from feeler.sensing.views import VIEWS
 
@@ -62,13 +62,10 @@ def _locate_by_joints(
                 row, share = _choose(scene, bodies, location)
             scene.evidence[row] = from_joints.weigh_body(scene, bodies, row, best)
             best = max(best, scene.evidence[row])
-        from_joints.estimate(scene, bodies[row], location)
-        if (
-            share >= _SURE_LINK
-            and row < scene.link_count
-            and location.uncertainty <= _WIDEST_POINT * scene.reach
-        ):
-            location.basis = AXIS if bodies[row].shape_doubt else SURFACE
+        from_joints.estimate(scene, bodies, solids, faces, row, location)
+        is_fixed = share >= _SURE_LINK and location.uncertainty <= _WIDEST_POINT * scene.reach
+        if is_fixed and not bodies[row].shape_doubt:
+            location.basis = SURFACE
         else:
             forget(location.force)
         tool.wrench_from_joints(scene, bodies, location)
@@ -83,24 +80,16 @@ def _locate_by_base(
     count = scene.joint_count
     for event in range(len(episodes)):
         episode, location = episodes[event], locations[event]
-        from_base.gather_wrenches(scene, bodies, episode)
         view = _take_strongest(scene, bodies, episode, location)
-        variance = episode.view_variance[view]
-        for k in range(count, count + 6):
-            scene.torque[k] = episode.view_torque[view, k]
+        from_base.take_wrench(scene, episode.view_torque[view], episode.view_variance[view])
         for row in range(len(bodies)):
-            of_line = from_base.weigh_body(scene, bodies, solids, faces, row, variance)
-            scene.evidence[row] = of_line - from_base.joint_misfit(scene, bodies, bodies[row].link, variance)
+            scene.evidence[row] = from_base.weigh_body(scene, bodies, solids, faces, row)
         row, _ = _choose(scene, bodies, location)
-        from_base.estimate(scene, bodies[row], solids, faces, variance, location)
+        from_base.estimate(scene, bodies, solids, faces, row, location)
         if row == scene.link_count or location.uncertainty > 2 * _WIDEST_POINT * scene.reach:
             location.basis = UNKNOWN
+        location.uncertainty += from_base.distance_to_rivals(scene, row)
         tool.wrench_from_base(scene, location)
-        # The views together give the direction, and the strongest the size.
-        size = norm(triple(scene.torque[count:]))
-        put(location.force, scale(size, triple(location.force)))
-        for k in range(6):
-            location.tool_wrench[k] *= size / (norm(triple(scene.wrenches[scene.link_count - 1, 0])) + 1e-30)
         _finish(scene, bodies, location, _peak_ratio(episode, view, count, count + 3))
 
 

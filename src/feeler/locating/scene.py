@@ -20,14 +20,19 @@ FORCE_SIZES = (10.0, 40.0, 160.0)
 SCENE = lane_record(
     [("poses", "f8", (MAX_LINKS + 1, 3, 4))]  # Of the links in the base frame; the last row is the base.
     + [(name, "f8", (3, 4)) for name in ("flange", "sensor")]
-    + [("wrenches", "f8", (MAX_LINKS, 2, 3))]  # The base sensor's force and moment in each link's frame.
+    + [
+        (name, "f8", 3) for name in ("anchor", "direction")
+    ]  # The base sensor's line of force, in the base frame.
+    + [("crossings", "f8", (MAX_LINKS + 1, 3))]  # Where it meets each body,
+    + [("deviations", "f8", MAX_LINKS + 1)]  # and how far it may be off there [m].
     + [("evidence", "f8", MAX_LINKS + 1)]  # The log-likelihood of each body.
     + [(name, "f8", (len(FORCE_SIZES), POINTS)) for name in ("misfits", "weights")]
     + [("forces", "f8", (len(FORCE_SIZES), 3, POINTS))]
     + per_joint("torque variance model_error")
     + tables("rows", 7)  # A link's Jacobian, then the torque.
     + tables("matrix", MAX_CHANNELS)
-    + reals("reach")
+    + reals("reach size force_variance moment_variance")
+    + reals("pitch")  # The moment about the line, over the force's size [m].
     + integers("joint_count link_count")
 )
 
@@ -122,6 +127,25 @@ def whiten(factor: Floats, values: Floats, size: int) -> None:
         for k in range(i):
             values[i] -= factor[i, k] * values[k]
         values[i] /= factor[i, i]
+
+
+@inlined
+def solve_rows(scene: Record, damping: float) -> tuple[Vector, Vector]:
+    """Return the x, in halves, that minimises |rows[:6]ᵀ·x − rows[6]|² + |damping·x|²; `matrix` keeps L."""
+    rows, matrix = scene.rows, scene.matrix
+    for i in range(7):
+        for k in range(min(i + 1, 6)):
+            matrix[i, k] = damping**2 * (i == k)
+            for j in range(scene.joint_count):
+                matrix[i, k] += rows[i, j] * rows[k, j]
+    factorise(matrix, 6)
+    solution = matrix[6]
+    whiten(matrix, solution, 6)
+    for i in range(5, -1, -1):
+        for k in range(i + 1, 6):
+            solution[i] -= matrix[k, i] * solution[k]
+        solution[i] /= matrix[i, i]
+    return triple(solution), triple(solution[3:])
 
 
 @inlined
