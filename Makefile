@@ -14,10 +14,11 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadscope
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.separation
 	$(BIN)/python -m benchmarks.locating
@@ -28,6 +29,6 @@ bench: $(READY)
 	touch $@
 
 # Numba's cache does not notice a change in a function that a kernel takes from another file.
-$(READY): .venv/.installed $(shell grep -rlE --include='*.py' 'feeler.compiled|import numba' src)
+$(READY): .venv/.installed $(shell grep -rlE --include='*.py' 'feeler.compiled|import numba' src) src/feeler/sensing/sample.py
 	find src -name '*.nb[ic]' -delete
 	touch $@

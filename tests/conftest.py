@@ -1,3 +1,4 @@
+import math
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from feeler.cli.main import main
+from feeler.cli.progress import QUIET_SECONDS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -21,6 +23,8 @@ class Outcome:
 @pytest.fixture
 def feeler_cli(monkeypatch, capsys):
     """Run the command line in this process. A traceback fails the test."""
+
+    monkeypatch.setitem(QUIET_SECONDS, False, math.inf)  # Or a slow machine would change what is printed.
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["feeler", *map(str, arguments)])

@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from feeler.batch.job import Job as Job
+    from feeler.batch.running import detect_logs as detect_logs
     from feeler.calibration.calibrate import Calibration as Calibration
     from feeler.calibration.calibrate import calibrate as calibrate
     from feeler.detection.offline import detect as detect
@@ -43,6 +45,7 @@ _HOMES = {
     "Event": "detection.results",
     "Fault": "detection.results",
     "FeelerError": "errors",
+    "Job": "batch.job",
     "Log": "logs.log",
     "Pose": "safety.people.body",
     "PoseTracker": "safety.people.live",
@@ -54,6 +57,7 @@ _HOMES = {
     "check": "diagnosis.check",
     "contact_limits": "safety.limits",
     "detect": "detection.offline",
+    "detect_logs": "batch.running",
     "judge_curve": "safety.force_curve",
     "load_cell": "safety.cell",
     "load_robot": "robot.file",

@@ -1,12 +1,14 @@
 """`calibrate`: from contact-free logs to a robot that can feel."""
 
-from collections.abc import Collection, Sequence
+import logging
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from feeler.calibration.base_sensor import calibrate_base_sensor
+from feeler.calibration.excerpts import excerpts
 from feeler.calibration.fixed_thresholds import measure_thresholds
 from feeler.calibration.motion import FOLDS, Motion, gather_motion
 from feeler.calibration.noise import measure_uncertainty
@@ -25,6 +27,8 @@ from feeler.calibration.verdict import (
 from feeler.errors import SettingError
 from feeler.logs.log import Finding, Log
 from feeler.robot.model import Robot
+
+_progress = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +65,19 @@ class Calibration:
 
 
 def calibrate(
-    logs: Log | Sequence[Log],
+    logs: Log | Sequence[Log | Iterable[Log]],
     robot: Robot,
     *,
     estimate: Collection[Unknown] = (),
-    loaded: Sequence[Log] = (),
+    loaded: Sequence[Log | Iterable[Log]] = (),
     payload_mass: float | None = None,
     refit: bool = True,
 ) -> Calibration:
     """Identify an arm's inertias, rotors and friction, and set its thresholds from held-out data.
 
     Args:
-        logs: Contact-free motion; rows in and around a `contact` mark are left out.
+        logs: Contact-free motion; rows in and around a `contact` mark are left out. Each log in a list may
+            come as the chunks from `read_chunks`. Of long logs, stretches are used.
         robot: The arm, with the payload that it carries in `logs`.
         estimate: Any of "torque-constants", "gravity" and "payload", to be estimated first.
         loaded: Logs in which the arm also carries `payload_mass` [kg]. They serve only to measure the
@@ -85,47 +90,48 @@ def calibrate(
         RobotError: They hold current, and torque constants are neither given nor to be estimated.
         SettingError: The arguments contradict each other.
     """
-    logs = [logs] if isinstance(logs, Log) else list(logs)
+    given = [logs] if isinstance(logs, Log) else list(logs)
     unknowns: list[Unknown] = sorted({*estimate, *(UNKNOWNS[:1] if loaded else ())})
-    _check_request(logs, robot, unknowns, bool(loaded), payload_mass, refit)
+    if not given:
+        raise SettingError("give at least one log to calibrate on.")
+    _check_request(robot, unknowns, bool(loaded), payload_mass, refit)
+    (free, findings), (carrying, _) = excerpts(given), excerpts(loaded)
     base_sensor, robot = robot.base_sensor, robot.replace(base_sensor=None)
-    motion = gather_motion(logs, robot)
-    findings: list[Finding] = []
-    if loaded:
-        robot, findings = estimate_setup(
-            gather_motion([*logs, *loaded], robot), robot, unknowns, len(logs), payload_mass or 0
-        )
-    elif unknowns:
-        robot, findings = estimate_setup(motion, robot, unknowns)
+    motion = gather_motion(free, robot)
+    if unknowns:
+        _progress.info("estimating %s", " and ".join(unknowns))
+        both = gather_motion([*free, *carrying], robot) if loaded else motion
+        robot, found = estimate_setup(both, robot, unknowns, len(free) if loaded else None, payload_mass or 0)
+        findings += found
     sweeps = fit_sweeps(motion, robot)
     folds = [robot] * FOLDS
     if refit:
+        _progress.info("fitting inertias and friction")
         robot, folds = _fit(motion, robot, sweeps)
+        _progress.info("setting thresholds on held-out data")
         tuning = {
             "uncertainty": measure_uncertainty(motion, robot, folds),
             "thresholds": measure_thresholds(motion, folds),
         }
         robot, folds = robot.replace(**tuning), [fold.replace(**tuning) for fold in folds]
-    validation, names = validate(motion, folds), tuple(log.name for log in logs)
+    validation, names = validate(motion, folds), tuple(log.name for log in free)
     findings += held_out_alarms(validation, names)
     verdicts, tool = judge_joints(validation, robot), tool_sensitivity(validation, robot)
     if base_sensor and refit:
-        base_sensor, found = calibrate_base_sensor(logs, robot, folds, base_sensor)
+        _progress.info("calibrating the base sensor")
+        base_sensor, found = calibrate_base_sensor(free, robot, folds, base_sensor)
         findings += found
     robot = robot.replace(base_sensor=base_sensor)
     return Calibration(robot, verdicts, tool, sweeps, tuple(findings), names, validation)
 
 
 def _check_request(
-    logs: list[Log],
     robot: Robot,
     unknowns: list[Unknown],
     has_loaded: bool,
     payload_mass: float | None,
     refit: bool,
 ) -> None:
-    if not logs:
-        raise SettingError("give at least one log to calibrate on.")
     if strange := [name for name in unknowns if name not in UNKNOWNS]:
         raise SettingError(f"'{strange[0]}' cannot be estimated. Choose from {', '.join(UNKNOWNS)}.")
     if has_loaded != (payload_mass is not None) or not (payload_mass is None or 0 < payload_mass < np.inf):

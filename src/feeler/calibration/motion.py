@@ -22,8 +22,6 @@ FOLDS = 4
 _BLOCKS = 12  # Stretches that are dealt out to the folds in turn.
 _BEFORE_CONTACT, _AFTER_CONTACT = 0.3, 0.5  # [s]; a label is late, and the arm rings afterwards.
 _WINDOW = 0.16  # [s]
-_MOST_SAMPLES = 150_000
-_STRETCH = 2048  # Samples that stay together when a long recording is thinned.
 _LEAST_TIME = 3.0  # [s]
 
 
@@ -131,7 +129,7 @@ class Motion:
 
 
 def gather_motion(logs: Sequence[Log], robot: Robot, with_base: bool = False) -> Motion:
-    """Return the usable samples of contact-free logs; of very long ones, stretches spread evenly.
+    """Return the usable samples of contact-free logs.
 
     Raises:
         CalibrationError: There is too little, or some logs hold current and others torque.
@@ -145,14 +143,13 @@ def gather_motion(logs: Sequence[Log], robot: Robot, with_base: bool = False) ->
         np.arange(end - len(log), end) * _BLOCKS // total % FOLDS
         for log, end in zip(clean, ends, strict=True)
     )
-    every = -(-total // _MOST_SAMPLES)
     parts: list[tuple[Any, ...]] = [
         (np.zeros(0), *np.zeros((3, 0, count)), np.zeros((0, 6 * with_base)), *np.zeros((2, 0), int))
     ]
     for source, log in enumerate(clean):
         was_kept = False
         for rows, samples in traces(log, Engine(_stand_in(robot), with_base=with_base)):
-            kept = (samples["status"] == FRESH) & (rows // _STRETCH % every == 0)
+            kept = samples["status"] == FRESH
             follows = np.concatenate([[was_kept], kept])
             was_kept = bool(follows[-1])
             signals = (samples[key][kept, :count] for key in ("q", "dq", "torque"))

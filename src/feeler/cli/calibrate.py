@@ -1,5 +1,6 @@
 """`feeler calibrate`: identify an arm and set its thresholds from contact-free motion."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from feeler.cli.options import AsJson, ColumnMapPath, ReportPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import CHECK_ONLY, check_outputs, print_json, print_table, warn, warn_of
+from feeler.cli.output import check_outputs, print_json, print_table, warn, warn_of
 from feeler.errors import CalibrationError, SettingError
 
 if TYPE_CHECKING:
@@ -63,8 +64,9 @@ def calibrate(
     """Identify inertias and friction, and set thresholds, from contact-free motion."""
     from feeler.calibration import calibrate as calibration
     from feeler.calibration.cutoffs import propose_cutoffs
-    from feeler.diagnosis.check import check
-    from feeler.logs.read import read_log
+    from feeler.diagnosis.check import UNCHECKED, Inspector
+    from feeler.logs.log import join_chunks
+    from feeler.logs.read import read_chunks
     from feeler.robot.file import load_robot, save_robot
 
     if bool(pushes) != bool(hits):
@@ -74,22 +76,25 @@ def calibrate(
     check_outputs([output, report], [*logs, *(loaded or ()), *(pushes or ()), *(hits or ()), robot, columns])
     arm = load_robot(robot)
 
-    def read(paths: list[Path] | None) -> list["Log"]:
-        return [
-            read_log(path, arm, columns=columns, topic=topic, wrench_topic=wrench_topic)
-            for path in paths or ()
-        ]
-
-    free, with_load, pushed, hit = map(read, (logs, loaded, pushes, hits))
     unknowns: list[Unknown] = [unknown.value for unknown in estimate or ()]
-    expected = [*CHECK_ONLY, *(kind for unknown in unknowns for kind in _EXPLAINED[unknown])]
+    expected = [*UNCHECKED, *(kind for unknown in unknowns for kind in _EXPLAINED[unknown])]
     expected += _EXPLAINED["torque-constants"] if loaded else ()
-    for log in (*free, *pushed, *hit):
-        warn_of(check(log, arm, expected).findings)
-    for log in with_load:
-        warn_of(check(log, arm, [*expected, "payload"]).findings)
+
+    def checked(path: Path, *also_expected: str) -> Iterator["Log"]:
+        inspector = Inspector(arm)
+        yield from inspector.passing(
+            read_chunks(path, arm, columns=columns, topic=topic, wrench_topic=wrench_topic)
+        )
+        warn_of(inspector.finish([*expected, *also_expected]).findings)
+
+    pushed, hit = ([join_chunks(checked(path)) for path in paths or ()] for paths in (pushes, hits))
     result = calibration.calibrate(
-        free, arm, estimate=unknowns, loaded=with_load, payload_mass=payload_mass, refit=refit
+        [checked(path) for path in logs],
+        arm,
+        estimate=unknowns,
+        loaded=[checked(path, "payload") for path in loaded or ()],
+        payload_mass=payload_mass,
+        refit=refit,
     )
     warn_of(result.findings)
     save_robot(result.robot, output)

@@ -8,6 +8,7 @@ import typer
 
 from feeler.cli.options import ColumnMapPath, RobotSource, Topic, WrenchTopic
 from feeler.cli.output import check_outputs, warn_of
+from feeler.cli.progress import clear_progress
 
 
 def convert(
@@ -37,4 +38,5 @@ def convert(
             yield chunk
 
     write_log(chunks(), output)
+    clear_progress()
     typer.echo(f"Wrote {samples} samples of {arm.joint_count} joints to {output}.")

@@ -1,25 +1,30 @@
 """`feeler detect`: find and classify the touches in logs."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from feeler.cli.options import AsJson, ColumnMapPath, ReportPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import CHECK_ONLY, check_outputs, print_json, print_table, warn_of
+from feeler.cli.output import check_outputs, print_json, print_table, warn_of
+from feeler.cli.progress import clear_progress
+from feeler.errors import LogError, SettingError
 
 if TYPE_CHECKING:
+    from feeler.batch.running import Outcome
+    from feeler.detection.offline import Residuals
     from feeler.detection.results import Detection, Event
-    from feeler.diagnosis.check import Inspector
-    from feeler.logs.log import Log
 
 
 def detect(
-    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Tables, ROS bags or MCAP files.")],
+    logs: Annotated[
+        list[Path],
+        typer.Argument(metavar="LOG...", help="Tables, ROS bags or MCAP files, or folders of them."),
+    ],
     robot: RobotSource,
     method: Annotated[
         Literal["adaptive", "paper", "filter"],
@@ -46,51 +51,60 @@ def detect(
     columns: ColumnMapPath = None,
     topic: Topic = None,
     wrench_topic: WrenchTopic = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="DIR", help="Write tables here; a rerun skips the logs that are done."
+        ),
+    ] = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Share the logs among N processes.")] = None,
+    dask: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run them on this Dask cluster.")
+    ] = None,
 ) -> None:
     """Find when the arm was touched, on which link, and whether it was a push or a hit."""
     import numpy as np
 
-    from feeler.detection import offline
-    from feeler.diagnosis.check import Inspector
-    from feeler.logs.read import read_chunks
+    from feeler.batch import executors, tables
+    from feeler.batch.folders import find_logs, is_folder
+    from feeler.batch.job import Job
+    from feeler.batch.running import detect_logs
     from feeler.logs.write import table_writer
     from feeler.robot.file import load_robot
 
-    check_outputs([residuals, report], [*logs, robot, columns])
-    arm = load_robot(robot)
-    if no_base_sensor:
-        arm = arm.replace(base_sensor=None)
+    if jobs is not None and dask is not None:
+        raise SettingError("give either --jobs or --dask.")
+    paths, has_folder = find_logs(logs), any(map(is_folder, logs))
+    is_single = len(logs) == 1 and not has_folder
+    check_outputs([residuals, report], [*paths, robot, columns])
+    job = Job(load_robot(robot), method, sensitivity, tare, not no_base_sensor, columns, topic, wrench_topic)
     if report:
         from feeler.report.detection import Trace, write_detection_report
-    results, traces = [], []
-    with ExitStack() as outputs:
-        append = residuals and outputs.enter_context(table_writer(residuals))
-        for path in logs:
-            inspector = Inspector(arm)
-            chunks = read_chunks(path, arm, columns=columns, topic=topic, wrench_topic=wrench_topic)
+    traces: dict[Path, Trace] = defaultdict(lambda: Trace(job.robot))
+    with ExitStack() as stack:
+        append = residuals and stack.enter_context(table_writer(residuals))
+
+        def keep(path: Path, batch: "Residuals") -> None:
             if report:
-                traces.append(Trace(arm))
+                traces[path].add(batch)
+            if append:
+                append(({} if is_single else {"log": np.full(len(batch.t), str(path))}) | batch.columns())
 
-            def keep(batch: offline.Residuals, path: Path = path) -> None:
-                if report:
-                    traces[-1].add(batch)
-                if append:
-                    named = {"log": np.full(len(batch.t), str(path))} if len(logs) > 1 else {}
-                    append(named | batch.columns())
-
-            result = offline.detect(
-                _inspected(chunks, inspector),
-                arm,
-                method=method,
-                sensitivity=sensitivity,
-                tare=tare,
-                base_sensor=not no_base_sensor,
-                on_residuals=keep if residuals or report else None,
+        executor = None
+        if jobs is not None or dask is not None:
+            executor = stack.enter_context(
+                executors.dask_cluster(dask) if dask else executors.processes(jobs or 0)
             )
-            # The reader's findings are in both.
-            findings = dict.fromkeys((*result.findings, *inspector.finish(CHECK_ONLY).findings))
-            results.append(replace(result, findings=tuple(findings)))
-            warn_of(findings)
+        outcomes = detect_logs(
+            paths, job, results=output, executor=executor, on_residuals=keep if residuals or report else None
+        )
+        done = {outcome.log: outcome.detection for outcome in outcomes if outcome.detection}
+        errors = [outcome.error for outcome in outcomes if outcome.error]
+        if not done:  # Earlier outputs stay as they are.
+            raise LogError("\n  ".join(errors))
+    warn_of(dict.fromkeys(finding for result in done.values() for finding in result.findings))
+    if output:
+        tables.write_tables(outcomes, output)
     if report:
         settings = {
             "robot": robot,
@@ -98,27 +112,48 @@ def detect(
             "sensitivity": f"{sensitivity:g}",
             "tare": f"{tare:g} s",
         }
-        runs = list(zip(map(str, logs), results, traces, strict=True))
-        write_detection_report(report, arm, runs, settings=settings)
-    if not as_json:
-        for path, result in zip(logs, results, strict=True):
-            print_detection(str(path), result)
-    elif len(logs) == 1:
-        print_json(results[0].to_dict())
+        runs = [(str(path), result, traces[path]) for path, result in done.items()]
+        note = f"Not in this report: {' '.join(errors)}" if errors else None
+        write_detection_report(report, job.robot, runs, settings=settings, note=note)
+    if as_json:
+        print_json(done[paths[0]].to_dict() if is_single else _many_to_dict(outcomes))
+    elif has_folder or output:
+        _print_summary(outcomes, output)
     else:
-        print_json(
-            {
-                "logs": [
-                    {"log": str(path)} | result.to_dict() for path, result in zip(logs, results, strict=True)
-                ]
-            }
+        for path, result in done.items():
+            print_detection(str(path), result)
+    if errors:
+        raise LogError(
+            f"{len(errors)} of {len(outcomes)} logs failed; the others are done.\n  " + "\n  ".join(errors)
         )
 
 
-def _inspected(chunks: Iterable["Log"], inspector: "Inspector") -> Iterator["Log"]:
-    for chunk in chunks:
-        inspector.add(chunk)
-        yield chunk
+def _many_to_dict(outcomes: Sequence["Outcome"]) -> dict[str, Any]:
+    from feeler.batch.tables import summary_rows
+
+    logs = [
+        {"log": str(one.log)} | (one.detection.to_dict() if one.detection else {"error": one.error})
+        for one in outcomes
+    ]
+    return {"logs": logs, "summary": summary_rows(outcomes)}
+
+
+def _print_summary(outcomes: Sequence["Outcome"], output: Path | None) -> None:
+    from feeler.batch.tables import summary_rows
+
+    if rows := summary_rows(outcomes):
+        cells = ("{log}", "{joint} {link}", "{kind}", "{events}", "{peak_torque:.1f}")
+        headings = ("log", "link", "kind", "events", "peak [N·m]")
+        print_table(headings, ([cell.format_map(row) for cell in cells] for row in rows))
+    results = [outcome.detection for outcome in outcomes if outcome.detection]
+    clear_progress()
+    typer.echo(
+        f"\nlogs: {len(results)}, of which done earlier: {sum(outcome.was_done for outcome in outcomes)}; "
+        f"touches: {sum(len(result.touches) for result in results)}; "
+        f"blind for {sum(result.fault_time for result in results):.2f} s."
+    )
+    hint = "With -o DIR, all events are written there, and a rerun skips the logs that are done."
+    typer.echo(f"Wrote events.csv, faults.csv, summary.csv and logs.csv in {output}." if output else hint)
 
 
 def _cells(event: "Event") -> dict[str, str]:
@@ -141,6 +176,7 @@ def _cells(event: "Event") -> dict[str, str]:
 
 def print_detection(name: str, result: "Detection") -> None:
     """Print one log's events and faults."""
+    clear_progress()
     if cells := [_cells(event) for event in result.events]:
         headings = [heading for heading in cells[0] if any(row[heading] for row in cells)]
         print_table(headings, ([row[heading] for heading in headings] for row in cells))

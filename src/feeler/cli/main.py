@@ -12,6 +12,7 @@ from feeler.cli.detect import detect
 from feeler.cli.excite import excite
 from feeler.cli.fitness import fitness
 from feeler.cli.limits import limits
+from feeler.cli.progress import showing_progress
 from feeler.cli.separation import separation
 from feeler.cli.simulate import simulate
 from feeler.errors import FeelerError
@@ -31,7 +32,8 @@ app.add_typer(fitness, name="fitness")
 def main() -> None:
     """Run the command line. Bad input ends with a message on stderr and exit status 2."""
     try:
-        app(prog_name="feeler")
+        with showing_progress():
+            app(prog_name="feeler")
     except FeelerError as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2)

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from feeler.cli.progress import clear_progress
 from feeler.errors import OutputError
 
 if TYPE_CHECKING:
     from feeler.logs.log import Finding
 
-CHECK_ONLY = ("little_motion", "too_short", "no_masses", "no_torque_constants")
-"""The findings that only say what `check` could not check, which other commands leave out."""
-
 
 def warn(message: str, severity: str = "warning") -> None:
     """Print a warning or a note on stderr."""
+    clear_progress()
     typer.echo(f"{severity}: {message}", err=True)
 
 
@@ -29,6 +28,7 @@ def warn_of(findings: Iterable["Finding"]) -> None:
 
 def print_json(content: Any) -> None:
     """Print one JSON object on stdout."""
+    clear_progress()
     typer.echo(json.dumps(content, allow_nan=False))
 
 
@@ -38,6 +38,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.console import Console
     from rich.table import Table
 
+    clear_progress()
     table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*row)

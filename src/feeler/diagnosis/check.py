@@ -1,6 +1,6 @@
 """`check`: what is wrong with a log, or with the model for it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -17,6 +17,9 @@ from feeler.errors import LogError
 from feeler.logs.damage import listing
 from feeler.logs.log import Finding, Log
 from feeler.robot.model import Robot
+
+UNCHECKED = ("little_motion", "too_short", "no_masses", "no_torque_constants")
+"""The findings that only say what could not be checked, which other commands than `check` leave out."""
 
 _LEAST_RANGE = {"revolute": 0.2, "prismatic": 0.05}  # [rad or m] through which a joint must move.
 _LONGEST_WINDOW = 1.5  # [s], beyond which a parabola no longer follows an arm.
@@ -63,6 +66,12 @@ class Inspector:
         with np.errstate(all="ignore"):
             self._timing.add(chunk.t)
             self._sampler.add(chunk)
+
+    def passing(self, chunks: Iterable[Log]) -> Iterator[Log]:
+        """Yield the chunks, and take each on its way."""
+        for chunk in chunks:
+            self.add(chunk)
+            yield chunk
 
     def finish(self, ignore: Collection[str] = ()) -> Diagnosis:
         """Return the diagnosis of the rows so far, without the findings whose kind is in `ignore`."""

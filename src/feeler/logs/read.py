@@ -1,5 +1,6 @@
 """Reading a log in any format, which is told from its content."""
 
+import logging
 import stat
 from collections.abc import Iterator
 from os import PathLike
@@ -20,6 +21,8 @@ from feeler.logs.ros_tables import count_ros_names, read_ros_table
 from feeler.logs.text_numbers import read_numbers
 from feeler.logs.text_shape import Shape, find_header, find_numbers
 from feeler.robot.model import Robot
+
+_progress = logging.getLogger(__name__)
 
 _SIGNATURES = {b"PAR1": "parquet", b"#ROSBAG": "ros1", b"\x89MCAP": "mcap", b"SQLite format 3": "sqlite3"}
 
@@ -69,7 +72,11 @@ def read_chunks(
     joints = (column_map and column_map.joint_names) or robot.joint_names
     request = Request(robot, joints, topic, wrench_topic, Damage(Path(path)))
     frames = _frames(Path(path), column_map, request)
-    yield from to_chunks(frames, robot.joint_count, request.damage, chunk_rows)
+    rows = 0
+    for chunk in to_chunks(frames, robot.joint_count, request.damage, chunk_rows):
+        rows += len(chunk)
+        _progress.info("%s: %s rows", path, f"{rows:,}")
+        yield chunk
 
 
 def _kind_of(path: Path) -> str:

@@ -19,6 +19,8 @@ from feeler.logs.log import Log
 # Where a spreadsheet may see a formula start: in a cell, or after a semicolon, at which some split cells.
 _FORMULA_START = r"(^|;)(\s*[=+@-]|[\t\r])"
 
+Column = NDArray[Any] | pl.Series
+
 
 def write_log(log: Log | Iterable[Log], path: str | PathLike[str]) -> None:
     """Write a log, or its chunks, in the plain columns: as CSV or Parquet, by the suffix of `path`.
@@ -37,7 +39,7 @@ def write_log(log: Log | Iterable[Log], path: str | PathLike[str]) -> None:
 
 
 @contextmanager
-def table_writer(path: str | PathLike[str]) -> Iterator[Callable[[Mapping[str, NDArray[Any]]], None]]:
+def table_writer(path: str | PathLike[str]) -> Iterator[Callable[[Mapping[str, Column]], None]]:
     """Yield a function that appends rows, given as one (rows,) array for each column.
 
     The file is CSV or Parquet, by its suffix, and appears only if the block completes. Flags become 0 and 1.
@@ -52,7 +54,7 @@ def table_writer(path: str | PathLike[str]) -> Iterator[Callable[[Mapping[str, N
     schemas: list[pl.Schema] = []
     with replacing(path) as scratch, sink(scratch) as write:
 
-        def append(columns: Mapping[str, NDArray[Any]]) -> None:
+        def append(columns: Mapping[str, Column]) -> None:
             frame = pl.DataFrame(dict(columns)).cast({pl.Boolean: pl.Int8})
             if not schemas:
                 schemas.append(frame.schema)

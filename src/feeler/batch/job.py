@@ -1,0 +1,64 @@
+"""What is done to each log file."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+
+from feeler.detection.offline import Residuals, detect
+from feeler.detection.results import Detection
+from feeler.diagnosis.check import UNCHECKED, Inspector
+from feeler.logs.read import read_chunks
+from feeler.robot.model import Robot
+from feeler.sensing.engine import Engine, Method
+
+
+@dataclass(frozen=True)
+class Job:
+    """A robot, with the settings of `detect` and of `read_log`.
+
+    Raises:
+        RobotError: The robot has no masses.
+        SettingError: A setting is out of range.
+    """
+
+    robot: Robot
+    method: Method = "adaptive"
+    sensitivity: float = 1.0
+    tare: float = 0.0
+    base_sensor: bool = True
+    columns: Path | None = None
+    topic: str | None = None
+    wrench_topic: str | None = None
+
+    def __post_init__(self) -> None:
+        Engine(self.robot, self.method, self.sensitivity, self.tare)  # Refuses once, not for every log.
+
+    def run(self, log: Path, on_residuals: Callable[[Residuals], object] | None = None) -> Detection:
+        """Return the touches in one file, with the findings of `check` too. It is read once, in chunks."""
+        robot = self.robot if self.base_sensor else self.robot.replace(base_sensor=None)
+        chunks = read_chunks(
+            log, robot, columns=self.columns, topic=self.topic, wrench_topic=self.wrench_topic
+        )
+        inspector = Inspector(robot)
+        result = detect(
+            inspector.passing(chunks),
+            robot,
+            method=self.method,
+            sensitivity=self.sensitivity,
+            tare=self.tare,
+            base_sensor=self.base_sensor,
+            on_residuals=on_residuals,
+        )
+        # The reader's findings are in both.
+        findings = dict.fromkeys((*result.findings, *inspector.finish(UNCHECKED).findings))
+        return replace(result, findings=tuple(findings))
+
+    def fingerprint(self, log: Path) -> str:
+        """Return a text that changes with anything that the log's result depends on."""
+        files = [*sorted(log.iterdir()), log] if log.is_dir() else [log]
+        stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        column_map = self.columns and self.columns.read_bytes()
+        settings = vars(self) | {"robot": self.robot.model_dump_json(), "columns": column_map}
+        return hashlib.sha256(repr((version("feeler"), settings, stamps)).encode()).hexdigest()

@@ -1,0 +1,40 @@
+"""Stretches spread over long logs, which keep calibration's time and memory bounded."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from feeler.logs.log import Finding, Log, join_chunks
+
+MOST_ROWS = 200_000
+
+_STRETCH_ROWS = 4096
+# Its multiples spread evenly, and never fall into step with a work cycle as every nth stretch can.
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def excerpts(logs: Iterable[Log | Iterable[Log]]) -> tuple[list[Log], list[Finding]]:
+    """Return the logs, whole or in chunks, cut to about `MOST_ROWS` together, and a note if so."""
+    kept: list[tuple[float, int, int, Log]] = []
+    held = total = 0
+    for source, chunks in enumerate(logs):
+        for place, stretch in enumerate(_stretches([chunks] if isinstance(chunks, Log) else chunks)):
+            heapq.heappush(kept, (-(place * _GOLDEN_RATIO % 1), source, place, stretch))
+            held, total = held + len(stretch), total + len(stretch)
+            while held > MOST_ROWS and kept[0][2] > 0:  # Every log keeps its first stretch.
+                held -= len(heapq.heappop(kept)[3])
+    by_source: dict[int, list[Log]] = {}
+    for _, source, _, stretch in sorted(kept, key=lambda entry: entry[1:3]):
+        if held < total and stretch.contact is not None and len(stretch):
+            stretch.contact[[0, -1]] = True  # A touch may lie just outside it.
+        by_source.setdefault(source, []).append(stretch)
+    message = f"the logs have {total:,} rows; {held:,} are used, in stretches spread over them."
+    findings = [Finding("long_logs", message, severity="note")] if held < total else []
+    return list(map(join_chunks, by_source.values())), findings
+
+
+def _stretches(chunks: Iterable[Log]) -> Iterator[Log]:
+    for chunk in chunks:
+        for first in range(0, max(len(chunk), 1), _STRETCH_ROWS):
+            # A copy, since a view would keep its whole chunk in memory.
+            yield join_chunks([replace(chunk[first : first + _STRETCH_ROWS], findings=())])
