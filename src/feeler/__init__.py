@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from feeler.diagnosis.check import Diagnosis as Diagnosis
     from feeler.diagnosis.check import check as check
     from feeler.errors import FeelerError as FeelerError
+    from feeler.live.address import open_source as open_source
+    from feeler.live.watching import Update as Update
+    from feeler.live.watching import Watch as Watch
     from feeler.logs.log import Log as Log
     from feeler.logs.read import read_chunks as read_chunks
     from feeler.logs.read import read_log as read_log
@@ -53,6 +56,8 @@ _HOMES = {
     "Robot": "robot.model",
     "Sensor": "detection.sensor",
     "SpeedGovernor": "safety.governor",
+    "Update": "live.watching",
+    "Watch": "live.watching",
     "calibrate": "calibration.calibrate",
     "check": "diagnosis.check",
     "contact_limits": "safety.limits",
@@ -61,6 +66,7 @@ _HOMES = {
     "judge_curve": "safety.force_curve",
     "load_cell": "safety.cell",
     "load_robot": "robot.file",
+    "open_source": "live.address",
     "read_chunks": "logs.read",
     "read_limit_table": "safety.limit_table",
     "read_log": "logs.read",

@@ -27,3 +27,7 @@ class SettingError(FeelerError, ValueError):
 
 class OutputError(FeelerError, OSError):
     """A result could not be written."""
+
+
+class SourceError(FeelerError, OSError):
+    """A controller cannot be reached, or refuses what a watch needs from it."""

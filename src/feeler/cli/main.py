@@ -15,6 +15,7 @@ from feeler.cli.limits import limits
 from feeler.cli.progress import showing_progress
 from feeler.cli.separation import separation
 from feeler.cli.simulate import simulate
+from feeler.cli.watch import watch
 from feeler.errors import FeelerError
 
 app = typer.Typer(
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, calibrate, detect, check, convert, excite, limits, separation, simulate):
+for command in (demo, calibrate, detect, watch, check, convert, excite, limits, separation, simulate):
     app.command()(command)
 app.add_typer(fitness, name="fitness")
 

@@ -54,7 +54,7 @@ class Describer:
         for episodes in self._engine.episodes:
             is_fault = episodes["fault"] != 0
             if is_fault.any():
-                faults += map(_fault, episodes[is_fault])
+                faults += map(describe_fault, episodes[is_fault])
                 episodes = episodes[~is_fault]
             events += self.events(episodes)
         self._engine.episodes.clear()
@@ -124,7 +124,8 @@ def _vector(values: list[float]) -> tuple[float, ...] | None:
     return None if math.isnan(values[0]) else tuple(values)
 
 
-def _fault(episode: Records) -> Fault:
+def describe_fault(episode: Records) -> Fault:
+    """Return the fault of an episode that is one."""
     kind, message = _FAULTS[int(episode["fault"])]
     # A log with no valid stamp at all has no time to give.
     start, end, resumed = (float(np.nan_to_num(episode[key])) for key in ("start", "end", "detected"))

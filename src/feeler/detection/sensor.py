@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from feeler.arrays import Floats
 from feeler.compiled import bound
-from feeler.detection.describing import Describer
+from feeler.detection.describing import Describer, describe_fault
 from feeler.detection.results import Detection, Event, Fault, State
 from feeler.errors import LogError, SettingError
 from feeler.robot.model import Robot
@@ -86,6 +86,12 @@ class Sensor:
         """The event that is going on, as far as it is known now; None if there is none."""
         episode = self._engine.open_episode()
         return self._describer.events(episode)[0] if len(episode) and not episode["fault"][0] else None
+
+    @property
+    def fault(self) -> Fault | None:
+        """The fault that is going on, up to the last sample; None if there is none."""
+        episode = self._engine.open_episode()
+        return describe_fault(episode[0]) if len(episode) and episode["fault"][0] else None
 
     @property
     def thresholds(self) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from feeler.robot.model import Robot
 
 _DEGREES = 180 / math.pi
 # How many of each unit make one SI unit: for revolute joints, then for prismatic ones.
-_JOINT_UNITS: dict[str, tuple[dict[str, float], dict[str, float]]] = {
+JOINT_UNITS: dict[str, tuple[dict[str, float], dict[str, float]]] = {
     "position": ({"rad": 1, "mrad": 1e3, "deg": _DEGREES}, {"m": 1, "mm": 1e3}),
     "velocity": (
         {"rad/s": 1, "mrad/s": 1e3, "deg/s": _DEGREES, "rpm": 30 / math.pi},
@@ -129,7 +129,7 @@ class ColumnMap(Table):
         self._check_count(f"{table}.unit", units, robot.joint_count)
         factors = []
         for unit, link in zip(units, robot.driven_links, strict=True):
-            known = _JOINT_UNITS[table][link.type == "prismatic"]
+            known = JOINT_UNITS[table][link.type == "prismatic"]
             if not (matches := [known[name] for name in known if name.lower() == unit.strip().lower()]):
                 raise LogError(
                     f"{self._path}: '{table}.unit' is {unit!r}, which does not suit the {link.type} joint "

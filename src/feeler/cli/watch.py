@@ -1,0 +1,130 @@
+"""`feeler watch`: feel touches as they happen."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from feeler.cli.detect import print_detection
+from feeler.cli.options import ColumnMapPath, RobotSource, Topic, WrenchTopic
+from feeler.cli.output import check_outputs, warn, warn_of
+from feeler.errors import SettingError
+
+
+def watch(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE", help="rtde://HOST[:PORT], modbus://HOST[:PORT], or a log to replay."
+        ),
+    ],
+    robot: RobotSource,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="N", help="End after so long, not at Ctrl-C.")
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the samples to a new .csv or .parquet log.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object a line, for each event and fault.")
+    ] = False,
+    states: Annotated[
+        bool, typer.Option("--states", help="With --json, also print each change of state at once.")
+    ] = False,
+    pause: Annotated[
+        bool, typer.Option("--pause", help="Set a UR's speed slider to 0 at a touch or a fault.")
+    ] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="With --pause, go on 2 s after a contact ends, unasked.")
+    ] = False,
+    method: Annotated[
+        Literal["adaptive", "paper", "filter"], typer.Option(help="As for detect.")
+    ] = "adaptive",
+    sensitivity: Annotated[float, typer.Option(help="As for detect.")] = 1.0,
+    tare: Annotated[float, typer.Option(metavar="SECONDS", help="As for detect.")] = 0.0,
+    rate: Annotated[
+        float | None,
+        typer.Option(metavar="HZ", help="By default the top rate over RTDE, and 125 over Modbus."),
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="So long a silence is a fault; 0.5 by default.")
+    ] = None,
+    registers: Annotated[
+        Path | None, typer.Option(metavar="MAP.toml", help="A Modbus register map; UR's by default.")
+    ] = None,
+    speed: Annotated[float | None, typer.Option(help="Replay a log so many times faster.")] = None,
+    columns: ColumnMapPath = None,
+    topic: Topic = None,
+    wrench_topic: WrenchTopic = None,
+) -> None:
+    """Feel touches live, from a controller or a replayed log. Not a safety function."""
+    from feeler.cli.watch_view import json_lines, plain_lines, terminal_view
+    from feeler.detection.results import Detection, Event, Fault
+    from feeler.live.address import open_source
+    from feeler.live.watching import Watch
+    from feeler.robot.file import load_robot
+
+    if states and not as_json:
+        raise SettingError("--states adds to --json. Give both, or neither.")
+    check_outputs([record], [source, robot, registers, columns])
+    arm = load_robot(robot)
+    stream = open_source(
+        source,
+        arm,
+        rate=rate,
+        timeout=timeout,
+        registers=registers,
+        speed=speed,
+        columns=columns,
+        topic=topic,
+        wrench_topic=wrench_topic,
+    )
+    running = Watch(
+        stream,
+        arm,
+        method=method,
+        sensitivity=sensitivity,
+        tare=tare,
+        seconds=seconds,
+        record=record,
+        pause=pause,
+        resume=resume,
+    )
+    warn_of(running.findings)
+    warn(f"watching {stream.name}. This is not a safety function. Ctrl-C ends it.", "note")
+    view = json_lines(states) if as_json else terminal_view(running) if sys.stdout.isatty() else plain_lines()
+    events: list[Event] = []
+    faults: list[Fault] = []
+    with running, _ended_by_signals(running.stop), view as show:
+        for update in running:
+            events += update.reading.events
+            faults += update.reading.faults
+            show(update)
+    if not as_json:
+        typer.echo()
+        print_detection(stream.name, Detection(tuple(events), tuple(faults)))
+
+
+@contextmanager
+def _ended_by_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """Let Ctrl-C or SIGTERM end the watch in good order, and a second one end it at once."""
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def end(*_: object) -> None:
+        restore()
+        stop()
+
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in before:
+        signal.signal(number, end)
+    try:
+        yield
+    finally:
+        restore()

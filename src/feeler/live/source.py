@@ -1,0 +1,158 @@
+"""What every live source gives, and how those on a network get over a failure."""
+
+import math
+import socket
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from feeler.errors import SettingError, SourceError
+
+TIMEOUT = 0.5
+"""By default, so long [s] with no new sample is a fault."""
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
+"""The wait [s] before connecting again. It doubles, until a connection has held for the longest."""
+
+SETUP_TIMEOUT = 2.0
+"""The least that a controller is given [s] to accept a connection, or to answer while it is set up."""
+
+
+class Sample(NamedTuple):
+    """One moment of the arm, in the units of a `Log`. It has either `current` or `torque`."""
+
+    t: float
+    q: Sequence[float]
+    dq: Sequence[float] | None = None
+    current: Sequence[float] | None = None
+    torque: Sequence[float] | None = None
+    base_wrench: Sequence[float] | None = None
+
+
+class Outage(NamedTuple):
+    """The source is blind from now until its next sample.
+
+    Attributes:
+        kind: "silence", "disconnected", "clock_restart", "malformed" or "refused".
+        message: What happened.
+    """
+
+    kind: str
+    message: str
+
+
+class BrokenError(Exception):
+    """Ends a connection. Its arguments are those of an `Outage`."""
+
+
+class Source(ABC):
+    """An iterator of samples, and of outages between them.
+
+    Attributes:
+        name: For messages.
+        gives_current: Whether its samples hold current, rather than torque.
+    """
+
+    def __init__(self, name: str, gives_current: bool) -> None:
+        self.name, self.gives_current = name, gives_current
+        self._stopping = threading.Event()
+
+    def __iter__(self) -> Iterator[Sample | Outage]:
+        return self.read()
+
+    @abstractmethod
+    def read(self, seconds: float = math.inf) -> Iterator[Sample | Outage]:
+        """Yield what comes, as it comes, for so long or until `stop`."""
+
+    def stop(self) -> None:
+        """End the reading for good. Any thread may call this."""
+        self._stopping.set()
+
+
+class NetworkSource(Source):
+    """A controller. Only the first connection must succeed; later ones are tried for as long as it takes."""
+
+    def __init__(self, scheme: str, host: str, port: int, gives_current: bool, timeout: float) -> None:
+        if not host:
+            raise SettingError(f"{scheme}:// needs the controller's address. There is no default.")
+        if not 0.01 <= timeout <= 60:
+            raise SettingError(f"the timeout must be from 0.01 to 60 s, not {timeout:g}.")
+        super().__init__(f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}", gives_current)
+        self.host, self.port, self.timeout = host, port, timeout
+        self._setup_timeout = max(SETUP_TIMEOUT, timeout)
+        self._connection: socket.socket | None = None
+
+    def stop(self) -> None:
+        """End the reading for good, without waiting for a silent controller. Any thread may call this."""
+        super().stop()
+        if connection := self._connection:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RD)
+
+    @abstractmethod
+    def _set_up(self, connection: socket.socket) -> None:
+        """Agree on what will be read; raise `BrokenError` if that fails."""
+
+    @abstractmethod
+    def _samples(self, connection: socket.socket) -> Iterator[Sample]:
+        """Yield samples; raise `BrokenError` when that fails, or none comes within the timeout."""
+
+    def read(self, seconds: float = math.inf) -> Iterator[Sample | Outage]:
+        """Yield what comes, as it comes, for so long after connecting or until `stop`.
+
+        Raises:
+            SourceError: The first connection fails.
+        """
+        end, pause = None, FIRST_PAUSE
+        while not self._stopping.is_set() and (end is None or time.monotonic() < end):
+            connection = None
+            try:
+                connection = self._connection = self._connect()
+                if self._stopping.is_set():
+                    return
+                self._set_up(connection)
+                began = time.monotonic()
+                end = end or began + seconds
+                for sample in self._samples(connection):
+                    yield sample
+                    now = time.monotonic()
+                    if self._stopping.is_set() or now >= end:
+                        return
+                    if now - began > LONGEST_PAUSE:
+                        pause = FIRST_PAUSE
+            except (BrokenError, OSError) as cause:
+                if self._stopping.is_set():
+                    return
+                outage = _outage(cause)
+                if end is None:
+                    remedy = "" if outage.kind == "refused" else " " + self._remedy()
+                    raise SourceError(f"{self.name}: {outage.message}.{remedy}") from cause
+                # Still connected, so that whoever reads this can have a last word with the controller.
+                yield outage
+            finally:
+                if connection:
+                    connection.close()
+            self._stopping.wait(min(pause, (end or math.inf) - time.monotonic()))
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    def _connect(self) -> socket.socket:
+        try:
+            connection = socket.create_connection((self.host, self.port), self._setup_timeout)
+        except (OSError, UnicodeError) as cause:
+            reason = getattr(cause, "strerror", None) or cause
+            raise BrokenError("disconnected", f"cannot connect ({reason})") from cause
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
+
+    def _remedy(self) -> str:
+        protocol = self.name.partition(":")[0]
+        return f"Check the address and the port, and that the controller has {protocol} enabled."
+
+
+def _outage(cause: Exception) -> Outage:
+    if isinstance(cause, OSError):
+        return Outage("disconnected", f"the connection was lost ({cause.strerror or cause})")
+    return Outage(*cause.args)
