@@ -92,16 +92,17 @@ def test_a_callers_own_body_gives_up_the_momentum_that_the_forces_show():
 
 
 def test_the_controller_brakes_on_its_path_after_its_delay_and_returns_from_a_retreat():
-    follower = Follower(steady(1.0, 9.0), Response(delay=0.02, braking=5.0), 0.001, 0.004)
+    follower = Follower(steady(1.0, 9.0), Response(delay=0.02, braking=5.0, rise=0.04), 0.001, 0.004)
     targets = []
     for seconds, command in [(0.5, ("retreating", 0, np.array([-0.2]))), (3, ("working", 1, np.zeros(1)))]:
         for _ in range(round(seconds / 0.004)):
             follower.obey(Command(*command))
             targets += [follower.step() for _ in range(4)]
     q, dq, ddq = np.array(targets)[..., 0].T
-    assert q[:500].max() == pytest.approx(0.02 + 1 / (2 * 5.0), abs=0.002)
+    assert q[:500].max() == pytest.approx(0.02 + 0.04 / 2 - 0.002 + 1 / (2 * 5.0), abs=0.002)
     assert dq[499] == pytest.approx(-0.2)
     assert np.abs(ddq[:500]).max() == pytest.approx(5.0)
+    assert np.abs(np.diff(ddq[:500])).max() == pytest.approx(5.0 * 0.004 / 0.04)
     assert np.diff(dq) == pytest.approx(0.001 * ddq[:-1], abs=1e-9)
     assert q[-1] == pytest.approx(follower.progress, abs=0.002)
 
@@ -112,6 +113,7 @@ def test_the_controller_brakes_on_its_path_after_its_delay_and_returns_from_a_re
         ({"props": [Prop("a", "<body")]}, "one <body>"),
         ({"props": [Prop("a", "<body><geom/></body>")]}, "MuJoCo says"),
         ({"props": [Prop("a", "<body/>")] * 2}, "two props are named 'a'"),
+        ({"props": [dummy((0.09, 0, 0), (-1, 0, 0))]}, "'dummy' starts 10 mm inside link 1"),
         ({"reactor": Reactor()}, "needs a sensor"),
     ],
 )

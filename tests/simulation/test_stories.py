@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -56,6 +58,16 @@ def test_the_reaction_leaves_under_a_tenth_of_the_clamping_force():
     assert unaware.clamping_force > 200
     assert max(reacted.clamping_force, reacted.lasting_force) < 0.1 * unaware.clamping_force
     assert reacted.peak_force < 0.5 * unaware.peak_force
+
+
+def test_a_blow_on_a_pads_edge_is_warned_of():
+    found = study("figure15")
+    hand, dummy = found.scenario.props
+    turned = replace(found.scenario, props=(hand, replace(dummy, facing=(1, 0, 0))))
+    assert found.warnings == []
+    assert ["edge or back of 'dummy'" in line for line in replace(found, scenario=turned).warnings] == [
+        True
+    ] * 2
 
 
 def test_the_loop_feels_what_detect_finds_in_its_log():

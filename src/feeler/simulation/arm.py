@@ -17,6 +17,7 @@ from feeler.simulation.touches import Touch
 
 _SLOWEST_PHYSICS = 1000  # Hz
 _LOST = 2.0  # A tracking error [rad or m] that no working controller has.
+_DEEPEST_START = 2e-4  # [m]
 _NO_MOMENT = np.zeros(3)
 
 
@@ -117,6 +118,7 @@ class SimulatedArm:
         self._link_torque = np.zeros(robot.joint_count)
         self._steps = 0
         self._settle()
+        self._refuse_overlap(props)
 
     @property
     def time(self) -> float:
@@ -131,6 +133,16 @@ class SimulatedArm:
         self._command.qfrc_applied[:] = self._link_torque
         mujoco.mj_forward(self._described, self._command)
         self._error_sum[:] = self._command.qacc / self._gains[1]
+
+    def _refuse_overlap(self, props: Sequence[Prop]) -> None:
+        for contact in self._data.contact:
+            body, other = sorted(self._model.geom_bodyid[contact.geom].tolist())
+            if contact.dist < -_DEEPEST_START and body < self._arm_bodies:
+                name = props[self._roots.index(self._model.body_rootid[other])].name
+                raise SettingError(
+                    f"'{name}' starts {-1000 * contact.dist:.2g} mm inside link {body - 1}. Move it, make it "
+                    "smaller, or let the arm meet it with another link."
+                )
 
     def restart_props(self) -> None:
         """Put the props back where they began, and set their clock to zero."""

@@ -22,10 +22,12 @@ class Response(Table):
     Attributes:
         delay: From a sample to the effect of its command, rounded up to whole samples [s].
         braking: The acceleration with which the fastest joint brakes and retreats [rad/s² or m/s²].
+        rise: The time in which that acceleration is reached, rounded up to whole samples [s].
     """
 
     delay: float = Field(default=0.008, ge=0, le=1)
     braking: float = Field(default=8.0, gt=0, le=200)
+    rise: float = Field(default=0.02, ge=0, le=0.5)
 
 
 class Follower:
@@ -43,24 +45,38 @@ class Follower:
         )
         self.progress, self._scale, self._scale_rate, self._first = 0.0, 1.0, 0.0, -_AHEAD
         self._is_off_path = False
+        # The plan changes speed abruptly. The arm gets its moving average, which has the same end.
+        self._planned_scale, self._planned_velocity = 1.0, self._velocity
+        length = max(1, ceil(response.rise / period - 1e-9))
+        self._rates, self._accelerations = (
+            deque([0.0] * length, length),
+            deque([self._velocity] * length, length),
+        )
 
     def obey(self, command: Command) -> None:
         """Take one sample's command. Each change is spread over the sample, or the torque would ripple."""
         self._pending.append(command)
         command = self._pending.popleft()
-        rate = (command.speed_scale - self._scale) / self._period
+        rate = (command.speed_scale - self._planned_scale) / self._period
         if rate:
             most = self._braking / max(np.abs(self._programmed()[1]).max(), self._braking / _QUICKEST_SCALING)
             rate = min(max(rate, -most), most)
-        self._scale_rate, wanted = rate, command.velocity
+        self._planned_scale = round(self._planned_scale + rate * self._period, 12)
+        self._rates.append(rate)
+        self._scale_rate, wanted = sum(self._rates) / len(self._rates), command.velocity
+        if not any(self._rates):
+            self._scale = self._planned_scale  # Rounding errors must not leave a paused arm creeping.
         self._is_off_path = self._is_off_path or bool(wanted.any())
         if self._is_off_path:
             if command.mode == "working":
                 wanted = -_RETURN_GAIN * self._offset
                 wanted *= self._scale / max(1.0, np.abs(wanted).max() / _RETURN_SPEED)
             # Braking comes first, and takes all the acceleration there is.
-            acceleration = (wanted - self._velocity) / self._period * (rate > -1e-6)
-            self._acceleration = acceleration / max(1.0, np.abs(acceleration).max() / self._braking)
+            acceleration = (wanted - self._planned_velocity) / self._period * (rate > -1e-6)
+            acceleration /= max(1.0, np.abs(acceleration).max() / self._braking)
+            self._planned_velocity = self._planned_velocity + acceleration * self._period
+            self._accelerations.append(acceleration)
+            self._acceleration = np.mean(self._accelerations, axis=0)
 
     def step(self) -> tuple[Floats, Floats, Floats]:
         """Return the position, velocity and acceleration (joints,) to follow in the next physics step."""
@@ -68,7 +84,7 @@ class Follower:
         q, dq, ddq = self._programmed()
         if scale != 1 or self._scale_rate:
             dq, ddq = scale * dq, scale**2 * ddq + self._scale_rate * dq
-            self._scale = round(scale + step * self._scale_rate, 12)
+            self._scale = scale + step * self._scale_rate
         self.progress += step * (scale + self._scale) / 2
         if self._is_off_path:
             q, dq, ddq = q + self._offset, dq + self._velocity, ddq + self._acceleration

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from feeler.arrays import Floats
 from feeler.errors import SettingError
+from feeler.robot.geometry import Vector, as_vector
 from feeler.robot.model import Robot
 from feeler.simulation.mjcf import build_model
 from feeler.simulation.motion import Motion
@@ -38,11 +39,13 @@ class Prop:
             pitch and yaw. It may hold joints, springs and further bodies.
         drive: Called before each physics step with the `MjModel`, the `MjData` and the time [s], to release,
             move or push the body. The arm's joints come first in both.
+        facing: If it gives way in one direction only, the unit vector of its force on the arm when it does.
     """
 
     name: str
     mjcf: str
     drive: Callable[[Any, Any, float], None] | None = None
+    facing: Vector | None = None
 
 
 def dummy(
@@ -79,6 +82,7 @@ def dummy(
             <geom type="box" size="{width / 2} {width / 2} {_PAD_DEPTH / 2}" mass="{_PAD_MASS}"/>
           </body>
         </body>""",
+        facing=as_vector(_unit(facing, name)),
     )
 
 

@@ -20,6 +20,7 @@ from feeler.robot.units import Length
 from feeler.safety.limits import body_area
 from feeler.safety.trajectory import read_trajectory
 from feeler.simulation.follower import Response
+from feeler.simulation.loop import Scene
 from feeler.simulation.motion import Motion
 from feeler.simulation.plant import Plant
 from feeler.simulation.props import STIFFEST, Prop, dummy, hand, in_the_way
@@ -181,11 +182,10 @@ def load_scenario(source: str | PathLike[str]) -> Scenario:
         for number, own in enumerate(file.dummies, 1):
             place, name = f"'dummies[{number}]'", own.name or _numbered("dummy", number, len(file.dummies))
             props.append(_dummy(own, name, robot, motion))
+        place = "the scene"
+        Scene(robot, motion, props, plant)  # Refuses overlaps before the work, not after it.
     except FeelerError as cause:
         raise SettingError(f"{path}: {place}: {cause}") from cause
-    names = [prop.name for prop in props]
-    if len(set(names)) < len(names):
-        raise SettingError(f"{path}: the name '{max(names, key=names.count)}' is used twice. Rename one.")
     return Scenario(
         name=path.stem,
         description=file.description,

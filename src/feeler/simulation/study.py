@@ -4,15 +4,19 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
+from feeler.arrays import Floats
 from feeler.detection.sensor import Sensor
-from feeler.errors import SettingError
 from feeler.live.reactions import Reactor
 from feeler.logs.log import Log
+from feeler.robot.geometry import Vector
 from feeler.robot.model import Robot
 from feeler.simulation.loop import LoopRun, calibrate_in_simulation, run_loop
 from feeler.simulation.presses import Press
 from feeler.simulation.scenario import Scenario
 
+_SQUARE_ON = 0.9  # The cosine of the angle between a pad's force and its spring.
 NOTE = (
     "Simulated: a rigid arm in MuJoCo, with friction, noise and masses that the sensor is not told. "
     "A real arm is harder to feel with, and its forces must be measured."
@@ -57,11 +61,15 @@ class Study:
         for name, presses in self.first_presses.items():
             if not any(presses):
                 found.append(f"'{name}' never touches the arm. Check its place and time, and `seconds`.")
-            elif any(press and press.start == 0 and press.peak_force > 0 for press in presses):
-                found.append(f"'{name}' overlaps the arm at the start, so its forces are false. Move it.")
             elif presses[0] is None:
                 found.append(f"With the reaction, the run ends before '{name}' is touched.")
         for key, run in self.runs.items():
+            found += [
+                f"{key.replace('_', ' the ').capitalize()}, the arm strikes the rigid edge or back of "
+                f"'{prop.name}', so that force is not its spring's. Turn it, or make it wider."
+                for prop in self.scenario.props
+                if prop.facing and _is_askew(run.forces[prop.name], prop.facing)
+            ]
             if run.is_cut_short:
                 found.append(
                     f"The run {key.replace('_', ' the ')} ends at {run.log.t[-1]:.2f} s, with the arm "
@@ -90,6 +98,11 @@ class Study:
         }
 
 
+def _is_askew(forces: Floats, facing: Vector) -> bool:
+    sizes = np.linalg.norm(forces, axis=1)
+    return bool(forces[sizes.argmax()] @ facing < _SQUARE_ON * sizes.max())
+
+
 def run_scenario(scenario: Scenario, on_stage: Callable[[str], None] = lambda _: None) -> Study:
     """Calibrate the simulated arm on free motion, then run the scenario twice. `on_stage` hears of each.
 
@@ -102,21 +115,18 @@ def run_scenario(scenario: Scenario, on_stage: Callable[[str], None] = lambda _:
 
     def run(stage: str, reactor: Reactor | None) -> LoopRun:
         on_stage(stage)
-        try:
-            return run_loop(
-                scenario.robot,
-                scenario.motion,
-                scenario.props,
-                sensor=Sensor(calibrated),
-                reactor=reactor,
-                seconds=scenario.seconds,
-                resets=scenario.resets,
-                plant=scenario.plant,
-                response=scenario.response,
-                seed=scenario.seed,
-            )
-        except SettingError as cause:
-            raise SettingError(f"{scenario.files[0]}: {cause}") from cause
+        return run_loop(
+            scenario.robot,
+            scenario.motion,
+            scenario.props,
+            sensor=Sensor(calibrated),
+            reactor=reactor,
+            seconds=scenario.seconds,
+            resets=scenario.resets,
+            plant=scenario.plant,
+            response=scenario.response,
+            seed=scenario.seed,
+        )
 
     reacting = run("Running with the reaction", Reactor(**dict(scenario.reactions)))
     return Study(scenario, calibrated, free, reacting, run("Running without it", None))
