@@ -6,16 +6,16 @@ import pytest
 import feeler
 from feeler.report.separation import write_separation_report
 from feeler.safety.settings import STEP
+from tests.safety import checker
 from tests.safety.scenes import cell, person, shapes_along
 
 PLOTS = ["cycles", "speeds", "playback", "distances", "critical", "terms", "human"]
-BOXES = "view.data.map((own) => [...'xyz'].map((k) => [Math.min(...own[k]), Math.max(...own[k])]))"
+VERTICES = "['x', 'y', 'z', 'intensity'].map((key) => view.data[0][key])"
 
 
-def box(ends, radii):
-    return np.c_[
-        (ends - radii[:, None, None]).min(axis=(0, 1)), (ends + radii[:, None, None]).max(axis=(0, 1))
-    ]
+def depths(points, ends, radii):
+    """Return how far each point is outside each capsule."""
+    return checker.segment_distances(points[:, None, None].repeat(2, axis=2), ends) - radii
 
 
 def test_the_report_of_a_cell_shows_its_figures_and_replays_it(browser, tmp_path, arm, awkward):
@@ -29,7 +29,7 @@ def test_the_report_of_a_cell_shows_its_figures_and_replays_it(browser, tmp_path
     study = feeler.separation(scene)
     write_separation_report(study, tmp_path / "report.html")
 
-    assert browser.open(tmp_path / "report.html", width=700) == PLOTS
+    assert browser.open(tmp_path / "report.html", width=500, height=400) == PLOTS
     text = browser.run("document.body.innerText")
     assert "no certificate" in text and "UNSAFE" not in text and "held for good" in text
     assert all(sentence in text for _, sentence in study.assumptions)
@@ -50,9 +50,12 @@ def test_the_report_of_a_cell_shows_its_figures_and_replays_it(browser, tmp_path
         np.concatenate(own)
         for own in zip(*(own.pose(step * STEP).capsules for own in scene.people), strict=True)
     ]
-    drawn = browser.run(BOXES)
-    assert np.array(drawn[0]) == pytest.approx(box(arm_ends[step], arm_radii), abs=0.01)
-    assert np.array(drawn[1]) == pytest.approx(box(*people), abs=0.01)
+    *xyz, kind = np.array(browser.run(VERTICES))[:, ::7]
+    points = np.column_stack(xyz)
+    # Every capsule has vertices on its surface, and a person has no others.
+    assert np.abs(depths(points[kind == 0], arm_ends[step], arm_radii)).min(axis=0).max() < 1e-3
+    off = np.abs(depths(points[kind == 1], *people))
+    assert max(off.min(axis=0).max(), off.min(axis=1).max()) < 1e-3
 
     browser.run("(slider.value = slider.max - 1, playButton.click())")
     browser.run("new Promise(function wait(done) { playing ? setTimeout(wait, 20, done) : done(); })")

@@ -80,6 +80,7 @@ def test_the_examples(example, request):
     assert study.nominal_time < found["hybrid"] <= min(found["ssm"], found["pfl"]) + 1e-6
     assert found["ssm"] < found["ssm_standard"]
     assert study.warnings == ()
+    assert (study.runs["unprotected"].late == study.runs["unprotected"].violating).all()
     for name in STRATEGIES[1:]:
         assert not study.runs[name].late.any()
         lost = sum(cost.seconds for cost in study.costs(name))

@@ -21,7 +21,7 @@ _COLUMNS = {
     "stiffness": ("N/mm", 1, 900),
     "mass": ("kg", 0.05, 200),
 }
-_FOR_PEOPLE = ("name", "region", "note", "notes", "comment", "source", "")
+_FOR_PEOPLE = ("name", "region", "note", "notes", "comment", "comments", "remarks", "source", "")
 
 
 @dataclass(frozen=True)

@@ -115,6 +115,8 @@ def run_cycle(
         governor._pairs[0],
         trace,
     )
+    if mode == UNPROTECTED:
+        trace["braked"][:steps] = 0.0  # Where its programme slows down, it is not braking for anyone.
     return Run(trace[:steps].copy(), None if cycle_time < 0 else cycle_time, delay * STEP)
 
 

@@ -3,12 +3,13 @@ const scene = readData("scene");
 const [view, chosen, slider, playButton, readout] = ["playback", "strategy", "time", "play", "readout"].map((id) => document.getElementById(id));
 for (const person of scene.people) Object.assign(person, { ends: unpack(person.ends, Int16Array), lost: unpack(person.lost, Uint8Array) });
 
+const [ARM, TRACKED, LOST, LIMITING] = [0, 1, 2, 3];
 const SIDES = 10;
 const RINGS = [-90, -60, -30, 0, 0, 30, 60, 90].map((degrees) => (degrees * Math.PI) / 180);
 const cross = (a, b) => [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
 const unit = (v) => (Math.hypot(...v) > 1e-6 ? v.map((x) => x / Math.hypot(...v)) : [0, 0, 1]);
 
-function addCapsule(trace, start, end, radius) {
+function addCapsule(trace, kind, start, end, radius) {
   const w = unit(end.map((x, k) => x - start[k]));
   const u = unit(cross(w, Math.abs(w[0]) < 0.7 ? [1, 0, 0] : [0, 1, 0]));
   const v = cross(w, u);
@@ -17,6 +18,7 @@ function addCapsule(trace, start, end, radius) {
     for (let side = 0; side < SIDES; side++) {
       const [cosine, sine] = [Math.cos, Math.sin].map((wave) => Math.cos(latitude) * wave((2 * Math.PI * side) / SIDES));
       [trace.x, trace.y, trace.z].forEach((values, k) => values.push(centre[k] + radius * (cosine * u[k] + sine * v[k] + Math.sin(latitude) * w[k])));
+      trace.intensity.push(kind);
       if (!ring) continue;
       const [here, beside] = [first + side, first + ((side + 1) % SIDES)];
       trace.i.push(here - SIDES, here - SIDES);
@@ -33,12 +35,13 @@ function show() {
   const step = Math.min(frame * run.stride, run.steps - 1);
   const violates = run.speed[frame] > run.permitted[frame];
   const [who, area, part] = ["person", "area", "part"].map((key) => (run.binds[frame] || violates ? run[key][frame] : -1));
-  const [arm, tracked, lost, limiting] = ["#b9c4d0", "#6fa3d8", colour("contact"), colour("collision")].map((color) =>
-    partsTrace([], BASE_POSE, { color, hoverinfo: "skip" }),
-  );
+  // One trace throughout: Plotly compiles its shaders again for each that comes or goes.
+  const colorscale = ["#b9c4d0", "#6fa3d8", colour("contact"), colour("collision")].map((own, kind) => [kind / LIMITING, own]);
+  const mesh = partsTrace(scene.arm.base, BASE_POSE, { colorscale, cmin: ARM, cmax: LIMITING, showscale: false, hoverinfo: "skip" });
+  mesh.intensity = mesh.x.map(() => ARM);
   const poses = linkPoses(scene.arm, run.q[frame]);
   scene.capsules.forEach(({ link, ends, radius }, place) =>
-    addCapsule(place === part ? limiting : arm, ...ends.map((end) => fromFrame(poses[link], end)), radius),
+    addCapsule(mesh, place === part ? LIMITING : ARM, ...ends.map((end) => fromFrame(poses[link], end)), radius),
   );
   scene.people.forEach((person, number) => {
     const first = Math.min(Math.round(step / person.stride) * scene.areas.length, person.lost.length - scene.areas.length);
@@ -46,13 +49,12 @@ function show() {
       const ends = Array.from(person.ends.subarray(6 * (first + place), 6 * (first + place + 1)), (x) => x * person.unit);
       const limits = number === who && place === area;
       // Areas overlap, so the marked one is drawn a little larger.
-      addCapsule(limits ? limiting : person.lost[first + place] ? lost : tracked, ends.slice(0, 3), ends.slice(3), radius + 0.004 * limits);
+      addCapsule(mesh, limits ? LIMITING : person.lost[first + place] ? LOST : TRACKED, ends.slice(0, 3), ends.slice(3), radius + 0.004 * limits);
     });
   });
   const cause = who < 0 ? "" : `; ${scene.people[who].name}'s ${scene.areas[area]} permits ${scene.capsules[part].name} ${run.permitted[frame].toFixed(2)} m/s`;
   readout.textContent = `${(step * scene.step).toFixed(2)} s: ${run.speed[frame].toFixed(2)} m/s, nearest ${run.distance[frame].toFixed(2)} m${cause}`;
-  const base = partsTrace(scene.arm.base, BASE_POSE, { color: colour("fault"), hoverinfo: "skip" });
-  return Plotly.react(view, [arm, tracked, lost, limiting, base].filter((trace) => trace.x.length), view.layout);
+  return Plotly.react(view, [mesh], view.layout);
 }
 
 let playing = null;
@@ -87,7 +89,7 @@ slider.oninput = chosen.onchange = () => {
 
 drawn = drawn.then(() => {
   const sizes = scene.bounds.map(([low, high]) => high - low);
-  const [x, y, z] = sizes.map((size) => (3 * size) / Math.hypot(...sizes));
+  const [x, y, z] = sizes.map((size) => (2.6 * size) / Math.hypot(...sizes));
   Object.assign(view.layout.scene, { aspectmode: "manual", aspectratio: { x, y, z }, uirevision: 1 });
   // Seen from the side of the scene's length.
   view.layout.scene.camera = { eye: x > y ? { x: 0.6, y: 1.6, z: 0.8 } : { x: -1.6, y: -0.6, z: 0.8 } };
