@@ -1,20 +1,25 @@
-"""A whole body against a whole arm: the governor beside the same work in vectorised NumPy, on one core.
+"""The governor beside the same work in vectorised NumPy, on one core; then the cells' cycle times.
 
 Both place the arm and the 48 areas, measure every pair, and find the speed that `ssm` permits. NumPy is given
 the closed form, which needs a constant deceleration; the governor searches, as it must for a maker's table.
 """
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import feeler
+from benchmarks.cases import REFERENCE
 from benchmarks.timing import best_times
+from feeler.safety.cell import Cell
 from feeler.safety.people.body import AREAS, STANDARD_SPEED
+from feeler.safety.people.person import PersonTable, load_person
 from feeler.safety.rules import STANDSTILL
+from feeler.safety.settings import STRATEGIES
 
-CELL = Path(__file__).parents[1] / "examples" / "cells" / "circle.toml"
+CELLS = Path(__file__).parents[1] / "examples" / "cells"
 STATES = 800
 CARRIERS = np.array([area.segment for area in AREAS])
 
@@ -76,9 +81,8 @@ class NumpyGovernor:
         return np.where(speed < STANDSTILL, 0, np.minimum(speed, self.ceiling))
 
 
-def main() -> None:
-    """Print a Markdown table, for the iiwa 14 and the walker of the first example."""
-    cell = feeler.load_cell(CELL)
+def time_the_governor(cell: Cell) -> None:
+    """Print a Markdown table of speeds, for a cell's arm and its first person."""
     t = np.linspace(0, cell.people[0].duration, STATES)
     (q, dq), poses = cell.trajectory.at(t), cell.people[0].pose(t)
     singles = [cell.people[0].pose(moment) for moment in t]
@@ -112,6 +116,24 @@ def main() -> None:
         waits.append(1e6 * (time.thread_time() - start))
     median, slow = np.quantile(waits, (0.5, 0.99))
     print(f"\n`step` under hybrid: median {median:.0f} µs, 99th percentile {slow:.0f} µs.")
+
+
+def main() -> None:
+    """Time the first example, and run both, and the workbench with recorded people in place of its own."""
+    cells = {name: feeler.load_cell(CELLS / name) for name in ("circle.toml", "workbench.toml")}
+    time_the_governor(cells["circle.toml"])
+    bench, recordings = cells["workbench.toml"], sorted(REFERENCE.glob("data/mocap/*bench_work.bvh"))
+    for path in recordings:
+        for x in (1.35, 1.65):
+            table = PersonTable(motion=str(path), position=(x, 0.25, -0.9), heading_deg=180)
+            worker = load_person(table, bench.files[0], 1, bench.robot.gravity)
+            cells[f"{path.stem} at {x} m"] = replace(bench, people=(worker,))
+    print(f"\n| cycle time [s] | {' | '.join(STRATEGIES)} |\n|---|---|---|---|---|---|")
+    for name, cell in cells.items():
+        times = (run.cycle_time for run in feeler.separation(cell).runs.values())
+        print(f"| {name} | {' | '.join('never' if own is None else f'{own:.2f}' for own in times)} |")
+    if not recordings:
+        print("Skipped the bench work: the reference recordings (../shared) are not here.")
 
 
 if __name__ == "__main__":

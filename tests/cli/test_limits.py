@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -26,6 +27,12 @@ def test_without_an_area_all_are_listed(feeler_cli):
     assert len(result(feeler_cli)["areas"]) == 29
     printed = feeler_cli("limits", "--effective-mass", 15).stdout
     assert "calf muscle" in printed and "0.536" in printed and "not a certificate" in printed
+
+
+def test_a_table_is_printed_in_an_ascii_locale(feeler_cli, monkeypatch):
+    printed = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr("sys.stdout", printed)
+    assert feeler_cli("limits").status == 0 and b"calf muscle" in printed.buffer.getvalue()
 
 
 def test_the_mass_comes_from_a_robot(feeler_cli):

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 import feeler
 from feeler.report.separation import write_separation_report

@@ -9,7 +9,7 @@ import pytest
 
 import feeler
 from feeler.robot.kinematics import flange_pose
-from feeler.safety.settings import STEP
+from feeler.safety.settings import STEP, STRATEGIES
 from tests.safety import checker
 from tests.safety.scenes import NAMES, NO_MARGIN, SLIDE, carried, cell, facing_the_slide, judged, person
 
@@ -113,12 +113,14 @@ def test_no_strategy_breaks_its_promise(seed):
 
 
 def test_the_encounters_are_real_ones():
-    def share(test):
-        return np.mean([bool(test(seed)) for seed in SEEDS])
-
-    assert share(lambda seed: too_hard(encounter(seed)[0], verdict(seed, "unprotected").touches)) > 0.4
-    assert share(lambda seed: verdict(seed, "ssm").reached and verdict(seed, "ssm").top_speed > 0.1) > 0.25
-    assert share(lambda seed: verdict(seed, "hybrid").touches) > 0.1
+    counts = {}
+    for name in STRATEGIES:
+        found = [(encounter(seed)[0], verdict(seed, name)) for seed in SEEDS]
+        rows = [(own.reached, bool(own.touches), bool(too_hard(scene, own.touches))) for scene, own in found]
+        counts[name] = dict(zip(("touch", "moving", "too hard"), np.sum(rows, axis=0).tolist(), strict=True))
+        print(name, counts[name])  # noqa: T201
+    assert counts["unprotected"]["too hard"] > 0.4 * len(SEEDS) and counts["hybrid"]["moving"] > 0.1 * len(SEEDS)
+    assert np.mean([verdict(seed, "ssm").reached and verdict(seed, "ssm").top_speed > 0.1 for seed in SEEDS]) > 0.25
 
 
 def test_the_checker_catches_a_governor_that_is_told_people_cannot_speed_up():

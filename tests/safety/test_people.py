@@ -250,6 +250,14 @@ def test_where_tracking_is_lost_the_standards_assumptions_apply(loaded, worker, 
     assert seen.human_term[0, NAMES.index("right palm")] >= 1.6 * 0.6 - 1e-9
 
 
+def test_a_glitch_of_the_trunk_loses_the_whole_body(loaded, worker):
+    t = times(worker)
+    points, span = skeletons.keypoints(worker.pose(t), SEGMENTS), (t > 0.995) & (t < 1.095)
+    points["left_shoulder"][span] += (0, 0, 0.6)
+    lost = loaded(skeletons.table(t, points), "m.csv", in_base_frame=True).motion.segments["lost"][:-1]
+    assert lost[span].all() and not lost[t > 1.2].any()
+
+
 def test_an_arm_that_is_never_seen_could_be_anywhere_in_its_reach(loaded, worker):
     t = times(worker)
     points = skeletons.keypoints(worker.pose(t), SEGMENTS)

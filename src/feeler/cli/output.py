@@ -42,7 +42,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
+    console = Console(markup=False, emoji=False, highlight=False, width=10_000)
+    with console.capture() as text:  # Rich itself fails on a heading such as N/cm² in an ASCII locale.
+        console.print(table)
+    typer.echo(text.get(), nl=False)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:

@@ -14,6 +14,7 @@ from feeler.safety.people.keypoints import BONES, middle
 _UNSEEN = {"head": 0.12, "shoulder": 0.06, "knee": 0.10, "ankle": 0.17, "hand": 0.07, "toe": 0.05}
 _HALF_HIPS = 0.05
 _FOLDED = 1e-3  # m; the length given to a bone whose direction is not known.
+_NEXT, _LAST = np.array([(1, 2, 0), (2, 0, 1)])
 
 _ENDS = {
     "pelvis": ("pelvis", "spine"),
@@ -128,7 +129,7 @@ def _complete_limbs(
         if joint == "hand":
             points[name] = points[parent] + length * _unit(points[parent] - points[f"{side}_elbow"], -up)
         elif joint == "toe":
-            points[name] = points[parent] + np.cross(points["left_hip"] - points["right_hip"], up)
+            points[name] = points[parent] + _cross(points["left_hip"] - points["right_hip"], up)
         elif joint in ("knee", "ankle"):
             points[name] = points[parent] - length * up
             slack[name] = slack[f"{side}_hip"] + stature * _UNSEEN[joint]
@@ -151,7 +152,7 @@ def _rotations(points: Mapping[str, Floats], up: Floats, fronts: Mapping[str, Fl
 
     def store(name: str, z: Floats, front: Floats) -> None:
         x = _across(fronts.get(name, front), z)
-        frames[name] = np.stack([x, np.cross(z, x), z], axis=-1)
+        frames[name] = np.stack([x, _cross(z, x), z], axis=-1)
 
     def swing(name: str, parent: str, rest: tuple[float, float, float] = (0, 0, 1)) -> None:
         """Turn the parent's front by the shortest way from `rest`, the middle of the bone's range."""
@@ -161,7 +162,7 @@ def _rotations(points: Mapping[str, Floats], up: Floats, fronts: Mapping[str, Fl
 
     for name, pair in (("pelvis", "hip"), ("chest", "shoulder")):
         z = bone(name, up)
-        store(name, z, np.cross(points[f"left_{pair}"] - points[f"right_{pair}"], z))
+        store(name, z, _cross(points[f"left_{pair}"] - points[f"right_{pair}"], z))
     swing("neck", "chest")
     swing("head", "neck")
     for side, sign in zip(SIDES, (1, -1), strict=True):
@@ -186,7 +187,12 @@ def add_velocities(segments: Records, changes: Floats, turns: Floats) -> None:
 
 
 def _dot(a: Floats, b: Floats) -> Floats:
-    return np.asarray((a * b).sum(axis=-1, keepdims=True))
+    return np.asarray(np.vecdot(a, b)[..., None])
+
+
+def _cross(a: Floats, b: Floats) -> Floats:
+    """Return a × b. For the one frame of a live pose, `np.cross` takes many times as long."""
+    return np.asarray(a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1))
 
 
 def _unit(vectors: Floats, fallback: Floats) -> Floats:
@@ -196,5 +202,8 @@ def _unit(vectors: Floats, fallback: Floats) -> Floats:
 
 def _across(vectors: Floats, axis: Floats) -> Floats:
     """Return unit vectors at right angles to a unit `axis`, as near to `vectors` as can be."""
+    across = vectors - _dot(vectors, axis) * axis
+    if (lengths := np.sqrt(_dot(across, across))).min() > 1e-9:
+        return np.asarray(across / lengths)
     spare = np.eye(3)[np.abs(axis).argmin(axis=-1)]
-    return _unit(vectors - _dot(vectors, axis) * axis, _unit(spare - _dot(spare, axis) * axis, spare))
+    return _unit(across, _unit(spare - _dot(spare, axis) * axis, spare))
