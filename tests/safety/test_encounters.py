@@ -119,8 +119,13 @@ def test_the_encounters_are_real_ones():
         rows = [(own.reached, bool(own.touches), bool(too_hard(scene, own.touches))) for scene, own in found]
         counts[name] = dict(zip(("touch", "moving", "too hard"), np.sum(rows, axis=0).tolist(), strict=True))
         print(name, counts[name])  # noqa: T201
-    assert counts["unprotected"]["too hard"] > 0.4 * len(SEEDS) and counts["hybrid"]["moving"] > 0.1 * len(SEEDS)
-    assert np.mean([verdict(seed, "ssm").reached and verdict(seed, "ssm").top_speed > 0.1 for seed in SEEDS]) > 0.25
+    assert counts["unprotected"]["too hard"] > 0.4 * len(SEEDS) and counts["hybrid"]["moving"] > 0.1 * len(
+        SEEDS
+    )
+    assert (
+        np.mean([verdict(seed, "ssm").reached and verdict(seed, "ssm").top_speed > 0.1 for seed in SEEDS])
+        > 0.25
+    )
 
 
 def test_the_checker_catches_a_governor_that_is_told_people_cannot_speed_up():

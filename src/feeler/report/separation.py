@@ -66,7 +66,9 @@ def _costs(study: Study, strategy: Strategy) -> list[list[tuple[str, float]]]:
         fixed = f"fixed limit ({cost.area or 'stopping table'})"
         areas.update({f"{whose}{cost.area}" if cost.person else fixed: cost.seconds})
         links.update({cost.link or "the fastest point": cost.seconds})
-    return [list(totals.most_common(_SHOWN_COSTS)) for totals in (areas, links)]
+    return [
+        [own for own in totals.most_common(_SHOWN_COSTS) if own[1] >= STEP / 2] for totals in (areas, links)
+    ]
 
 
 def _cycle_times(study: Study) -> go.Figure:
@@ -130,6 +132,7 @@ def _distances(seen: Pass) -> go.Figure:
 def _critical_areas(seen: Pass) -> go.Figure:
     figure = _over_time("").update_layout(hovermode="closest", showlegend=False)
     areas = [area for area in seen.ranking if area in seen.critical]
+    areas[_SHOWN_AREAS:] = sorted(areas[_SHOWN_AREAS:], key=lambda area: -(seen.critical == area).sum())
     # More rows than this cannot be read.
     rows = {label(seen.names[area]): seen.critical == area for area in areas[:11]}
     if areas[11:]:

@@ -163,6 +163,7 @@ def govern(
     for area in range(AREA_SLOTS):
         if pairs[first_part].room[area] == tightest:
             first_area = area
+            break
     # The pair with the least room at a usual speed is the likeliest. Most others then pass by Eq. 4 alone.
     permitted = _pair_speed(rules, flesh, pairs[first_part], first_area, ceiling)
     area_found, part_found = (first_area, first_part) if permitted < ceiling else (-1, -1)
