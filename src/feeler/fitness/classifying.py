@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from feeler.fitness.metrics import METRICS, TACTILITY, Value
 from feeler.fitness.scoring import motion, tactility
 
 _SCORED = (*TACTILITY, METRICS["RP"])
-_GRID = 41
+_TACTILITY_STEPS = 51  # Far finer than a genus is wide.
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,8 @@ def classify(arm: Arm, reference: Reference | None = None) -> Rating:
         if arm.is_open(metric.symbol):
             left.setdefault(metric.test, []).append(metric.symbol)
 
-    def outcomes(tests: Sequence[str]) -> list[tuple[str, ...]]:
+    @cache
+    def outcomes(*tests: str) -> list[tuple[str, ...]]:
         symbols = [symbol for test in tests for symbol in left[test]]
         return [_candidates(_supposing(arm, symbols, best), reference) for best in (True, False)]
 
@@ -147,17 +149,19 @@ def classify(arm: Arm, reference: Reference | None = None) -> Rating:
     firsts = [order[:count] for count in range(len(order) + 1)]
     # The pose test moves the other score, so it is tried beside each choice of the rest.
     choices = [[*tests, *pose] for tests in firsts for pose in ([], ["pose"] * ("pose" in left))]
-    deciding = next((tests for tests in choices if min(map(len, outcomes(tests))) == 1), order)
+    deciding = next((tests for tests in choices if min(map(len, outcomes(*tests))) == 1), order)
     open_tests = tuple(
-        OpenTest(test, tuple(left[test]), *outcomes(order[:count])) for count, test in enumerate(order, 1)
+        OpenTest(test, tuple(left[test]), *outcomes(*order[:count])) for count, test in enumerate(order, 1)
     )
     has_data = arm.measured_count or arm.unsupported
     return Rating(arm, *scores, candidates if has_data else (), open_tests, tuple(dict.fromkeys(deciding)))
 
 
 def _candidates(arm: Arm, reference: Reference) -> tuple[str, ...]:
-    ranges = [np.linspace(score.low, score.high, _GRID) for score in (tactility(arm, False), motion(arm))]
-    return tuple(reference.nearest(np.stack(np.meshgrid(*ranges), axis=-1).reshape(-1, 2)))
+    touch, move = tactility(arm, False), motion(arm)
+    steps = np.linspace(touch.low, touch.high, _TACTILITY_STEPS)
+    edges = np.column_stack([np.tile(steps, 2), np.repeat([move.low, move.high], len(steps))])
+    return tuple(reference.nearest(edges))
 
 
 def _supposing(arm: Arm, symbols: Sequence[str], best: bool) -> Arm:

@@ -284,12 +284,11 @@ def _assumptions(
 ) -> tuple[str, ...]:
     plant, response, pose = rig.plant, rig.response, ", ".join(f"{position:.2f}" for position in q)
     signal = "motor current" if plant.signal == "current" else "joint torque"
+    masses = f"within {100 * plant.mass_error:g} % of its description's" if plant.mass_error else "its file's"
     thresholds = "those of the robot file" if keeps else "from that motion"
     return (
         f"The arm is rigid, so a hit reaches its motors at once. It logs {signal} at {plant.rate:g} Hz. Its "
-        f"masses are within {100 * plant.mass_error:g} % of its description's."
-        + " Its base sensor is left out."
-        * has_base,
+        f"masses are {masses}." + " Its base sensor is left out." * has_base,
         f"Its controller obeys after {1e3 * response.delay:g} ms, and brakes at {response.braking:g} rad/s².",
         f"The sensor is calibrated on {grid.calibration_seconds:g} s of simulated motion, with the friction "
         f"of the tests. Its thresholds are {thresholds}, at sensitivity {rig.sensitivity:g}.",

@@ -71,7 +71,9 @@ def _until_release(trial: Trial, command: float) -> tuple[Floats, Floats]:
     level = np.median(force[force >= 0.25 * command])
     if force[-1] > 0.25 * level:
         return trial.t, force
-    end = np.flatnonzero(force >= level)[-1] + 1
+    held = force > 0.25 * level
+    last = np.median(force[held & (trial.t > trial.t[held][-1] - _SETTLED_SECONDS)])
+    end = np.flatnonzero(force >= 0.99 * last)[-1] + 1
     return trial.t[:end], force[:end]
 
 
