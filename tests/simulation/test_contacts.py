@@ -99,10 +99,10 @@ def test_the_controller_brakes_on_its_path_after_its_delay_and_returns_from_a_re
             follower.obey(Command(*command))
             targets += [follower.step() for _ in range(4)]
     q, dq, ddq = np.array(targets)[..., 0].T
-    assert q[:500].max() == pytest.approx(0.02 + 0.04 / 2 - 0.002 + 1 / (2 * 5.0), abs=0.002)
+    assert q[:500].max() == pytest.approx(0.02 + 0.04 / 2 + 1 / (2 * 5.0), abs=0.002)
     assert dq[499] == pytest.approx(-0.2)
     assert np.abs(ddq[:500]).max() == pytest.approx(5.0)
-    assert np.abs(np.diff(ddq[:500])).max() == pytest.approx(5.0 * 0.004 / 0.04)
+    assert np.abs(np.diff(ddq[:500])).max() == pytest.approx(5.0 * 0.001 / 0.04)
     assert np.diff(dq) == pytest.approx(0.001 * ddq[:-1], abs=1e-9)
     assert q[-1] == pytest.approx(follower.progress, abs=0.002)
 

@@ -80,18 +80,18 @@ def test_the_loop_feels_what_detect_finds_in_its_log():
 
 
 def test_the_arm_does_not_resume_into_a_slow_clamp_until_it_is_reset():
-    _, run = reacting("slow_clamp", seconds=8.5, resets=[6.5])
+    _, run = reacting("slow_clamp", seconds=6.6, resets=[5.5])
     assert [(change.mode, change.cause) for change in run.changes[:3]] == [
         ("retreating", "trapped"),
         ("stopped", "trapped"),
         ("working", None),
     ]
     first, again = run.presses
-    assert (first.kind, run.changes[2].t) == ("contact", 6.5)
+    assert (first.kind, run.changes[2].t) == ("contact", 5.5)
     assert first.peak_force < 30
     assert first.end < first.start + 0.2
-    assert again.start > 6.5
-    assert np.ptp(between(run, run.changes[1].t + 0.2, 6.5).q, axis=0).max() < 0.005
+    assert again.start > 5.5
+    assert np.ptp(between(run, run.changes[1].t + 0.2, 5.5).q, axis=0).max() < 0.005
 
 
 def test_a_guided_arm_rises_with_the_hand_and_then_finishes_its_programme():

@@ -22,7 +22,7 @@ class Response(Table):
     Attributes:
         delay: From a sample to the effect of its command, rounded up to whole samples [s].
         braking: The acceleration with which the fastest joint brakes and retreats [rad/s² or m/s²].
-        rise: The time in which that acceleration is reached, rounded up to whole samples [s].
+        rise: The time in which that acceleration is reached [s].
     """
 
     delay: float = Field(default=0.008, ge=0, le=1)
@@ -43,11 +43,14 @@ class Follower:
         self._pending = deque(
             [Command("working", 1.0, self._velocity)] * ceil(response.delay / period - 1e-9)
         )
-        self.progress, self._scale, self._scale_rate, self._first = 0.0, 1.0, 0.0, -_AHEAD
+        self.progress, self._scale, self._planned_rate, self._first = 0.0, 1.0, 0.0, -_AHEAD
         self._is_off_path = False
         # The plan changes speed abruptly. The arm gets its moving average, which has the same end.
-        self._planned_scale, self._planned_velocity = 1.0, self._velocity
-        length = max(1, ceil(response.rise / period - 1e-9))
+        self._planned_scale, self._planned_velocity, self._planned_acceleration = (
+            1.0,
+            *np.zeros((2, motion.q.shape[1])),
+        )
+        length = max(1, round(response.rise / step))
         self._rates, self._accelerations = (
             deque([0.0] * length, length),
             deque([self._velocity] * length, length),
@@ -62,10 +65,7 @@ class Follower:
             most = self._braking / max(np.abs(self._programmed()[1]).max(), self._braking / _QUICKEST_SCALING)
             rate = min(max(rate, -most), most)
         self._planned_scale = round(self._planned_scale + rate * self._period, 12)
-        self._rates.append(rate)
-        self._scale_rate, wanted = sum(self._rates) / len(self._rates), command.velocity
-        if not any(self._rates):
-            self._scale = self._planned_scale  # Rounding errors must not leave a paused arm creeping.
+        self._planned_rate, wanted = rate, command.velocity
         self._is_off_path = self._is_off_path or bool(wanted.any())
         if self._is_off_path:
             if command.mode == "working":
@@ -75,18 +75,23 @@ class Follower:
             acceleration = (wanted - self._planned_velocity) / self._period * (rate > -1e-6)
             acceleration /= max(1.0, np.abs(acceleration).max() / self._braking)
             self._planned_velocity = self._planned_velocity + acceleration * self._period
-            self._accelerations.append(acceleration)
-            self._acceleration = np.mean(self._accelerations, axis=0)
+            self._planned_acceleration = acceleration
 
     def step(self) -> tuple[Floats, Floats, Floats]:
         """Return the position, velocity and acceleration (joints,) to follow in the next physics step."""
-        step, scale = self._step, self._scale
+        self._rates.append(self._planned_rate)
+        if not any(self._rates):
+            self._scale = self._planned_scale  # Rounding errors must not leave a paused arm creeping.
+        step, scale, rate = self._step, self._scale, sum(self._rates) / len(self._rates)
         q, dq, ddq = self._programmed()
-        if scale != 1 or self._scale_rate:
-            dq, ddq = scale * dq, scale**2 * ddq + self._scale_rate * dq
-            self._scale = scale + step * self._scale_rate
+        if scale != 1 or rate:
+            dq, ddq = scale * dq, scale**2 * ddq + rate * dq
+            self._scale = scale + step * rate
         self.progress += step * (scale + self._scale) / 2
         if self._is_off_path:
+            change = (self._planned_acceleration - self._accelerations[0]) / len(self._accelerations)
+            self._acceleration = self._acceleration + change
+            self._accelerations.append(self._planned_acceleration)
             q, dq, ddq = q + self._offset, dq + self._velocity, ddq + self._acceleration
             self._velocity = self._velocity + step * self._acceleration
             self._offset = self._offset + step * self._velocity
