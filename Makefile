@@ -22,6 +22,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.separation
 	$(BIN)/python -m benchmarks.locating
+	$(BIN)/python -m benchmarks.live
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -20,7 +20,7 @@ from feeler.simulation.demo import demo_robot, free_run
 from tests.live.peers import data, rows, scripted
 
 SECONDS = 60.0
-TOUCHES = 20
+TOUCHES = 18
 POLLED_SECONDS = 30.0
 
 

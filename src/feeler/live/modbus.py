@@ -11,6 +11,7 @@ from pymodbus.exceptions import ConnectionException, ModbusException
 from feeler.errors import SettingError
 from feeler.live.register_map import RegisterMap
 from feeler.live.source import TIMEOUT, BrokenError, NetworkSource, Sample
+from feeler.logs.log import Finding
 
 PORT = 502
 RATE = 125.0
@@ -52,6 +53,9 @@ class ModbusSource(NetworkSource):
         self.registers, self.rate = registers, rate
         self._origin: float | None = None
         self._has_heard = False
+        advice = "Calibrate on a recording made over Modbus at this rate, or expect false alarms."
+        message = f"{self.name}: registers are coarse and hold no time. {advice}"
+        self.findings.append(Finding("polled", message, severity="note"))
 
     def _set_up(self, connection: socket.socket) -> None:
         client = self._client(connection, self._setup_timeout)

@@ -7,7 +7,7 @@ from itertools import chain
 
 from feeler.errors import LogError, SettingError
 from feeler.live.source import Sample, Source
-from feeler.logs.log import Finding, Log
+from feeler.logs.log import Log
 
 LONGEST_WAIT = 1.0
 """A longer gap in the log [s] is waited for only so long."""
@@ -19,9 +19,6 @@ class ReplaySource(Source):
     Args:
         log: A log, or the chunks of one from `read_chunks`.
         speed: 2 is twice as fast as real time, and `math.inf` does not wait at all.
-
-    Attributes:
-        findings: What the reader has found in the chunks so far.
     """
 
     def __init__(self, log: Log | Iterable[Log], speed: float = 1.0) -> None:
@@ -32,7 +29,6 @@ class ReplaySource(Source):
             raise LogError("the log has no chunks. Were they read already?")
         super().__init__(first.name, first.current is not None)
         self._chunks, self.speed = chain([first], chunks), speed
-        self.findings: list[Finding] = []
 
     def read(self, seconds: float = math.inf) -> Iterator[Sample]:
         """Yield the rows, each when it is due, for so many seconds of the log or until `stop`."""

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from feeler.errors import SettingError, SourceError
+from feeler.logs.log import Finding
 
 TIMEOUT = 0.5
 """By default, so long [s] with no new sample is a fault."""
@@ -54,10 +55,12 @@ class Source(ABC):
     Attributes:
         name: For messages.
         gives_current: Whether its samples hold current, rather than torque.
+        findings: What a user should know of it so far.
     """
 
     def __init__(self, name: str, gives_current: bool) -> None:
         self.name, self.gives_current = name, gives_current
+        self.findings: list[Finding] = []
         self._stopping = threading.Event()
 
     def __iter__(self) -> Iterator[Sample | Outage]:

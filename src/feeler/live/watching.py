@@ -15,7 +15,6 @@ from feeler.live.address import open_source
 from feeler.live.feeling import Feeling
 from feeler.live.reactions import Command
 from feeler.live.recording import Recorder
-from feeler.live.replay import ReplaySource
 from feeler.live.rtde import RtdeSource
 from feeler.live.slider import SliderPause
 from feeler.live.source import Outage, Sample, Source
@@ -112,7 +111,7 @@ class Watch:
             record,
             on_change,
         )
-        self.findings: list[Finding] = []
+        self.findings = self.source.findings.copy()
         self.latest: Update | None = None
         self.sample_count = 0
         self._sensor = self._make_sensor(method, sensitivity, tare, record is not None and not pause)
@@ -234,7 +233,7 @@ class Watch:
 
     def _finish(self, cut_short: Reading) -> None:
         """Give out what the end leaves open, in an update that changes no state."""
-        findings = self.source.findings.copy() if isinstance(self.source, ReplaySource) else []
+        findings = [finding for finding in self.source.findings if finding not in self.findings]
         if self._slider and self._slider.is_holding:
             findings.append(
                 Finding("slider_held", "the speed slider is not put back. Raise it on the pendant.")
