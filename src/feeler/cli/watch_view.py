@@ -65,7 +65,7 @@ def _fault_object(fault: Fault, end: float | None) -> dict[str, Any]:
 def _in_words(news: dict[str, Any]) -> str | None:
     match news:
         case {"kind": "state", "state": "contact" | "collision" as state}:
-            t, words = news["t"], f"{state} begins, near link {news['joint']} ({news['link']})"
+            t, words = news["t"], f"{state} begins; link {news['joint']} is the likeliest so far"
         case {"kind": "state"}:
             return None
         case {"kind": "slider"}:
@@ -86,7 +86,7 @@ def _in_words(news: dict[str, Any]) -> str | None:
 
 def _slider_words(mode: str, cause: str | None) -> str:
     reason = "a contact against the motion" if cause == "trapped" else f"a {cause}"
-    return "free" if mode == "working" else f"sent to 0 for {reason}; raise it on the pendant to go on"
+    return "free" if mode == "working" else f"sent to 0 for {reason}"
 
 
 @contextmanager
@@ -155,7 +155,9 @@ class View:
         if update.command and update.sample is None:
             parts.append(Text("Speed slider out of reach: the arm may still be moving", "bold"))
         elif update.command:
-            parts.append(Text(f"Speed slider {_slider_words(update.command.mode, update.command.cause)}"))
+            mode, cause = update.command.mode, update.command.cause
+            advice = "; raise it on the pendant" * (mode != "working")
+            parts.append(Text(f"Speed slider {_slider_words(mode, cause)}{advice}"))
         return Group(*parts, Text(), self._joints(update), Text(), *map(Text, self.lines.copy()))
 
     def _joints(self, update: Update) -> Table:
