@@ -52,7 +52,7 @@ def test_a_log_streamed_over_rtde_gives_detects_events_and_is_recorded_exactly(n
 def test_a_damaged_log_that_ends_in_a_touch_replays_as_detect_reads_it():
     robot, log, (_, hit), _ = touched_run()
     log = log[(log.t < hit.escalated + 0.03) & ((log.t < 0.2) | (log.t > 0.4))]
-    log = replace(log, current=np.where((log.t > 0.5) & (log.t < 0.55), np.nan, log.current.T).T)
+    log = replace(log, dq=None, current=np.where((log.t > 0.5) & (log.t < 0.55), np.nan, log.current.T).T)
     expected, found = feeler.detect(log, robot), feeler.Watch(at_once(log), robot).run()
     assert [fault.kind for fault in expected.faults] == ["gap", "non_finite"]
     assert expected.events[-1].end == log.t[-1]
