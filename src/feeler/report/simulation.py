@@ -133,7 +133,7 @@ def _story(run: LoopRun) -> go.Figure:
                 **_thinned(lane.t, values),
                 name=name,
                 mode="lines",
-                line={"color": colour, "width": 1 if place == 1 else 1.5},
+                line={"color": colour, "width": 1 if place == 1 else 1.5, "simplify": False},
                 yaxis=f"y{number}",
                 legend=f"legend{number}",
                 showlegend=place != 1,

@@ -91,7 +91,7 @@ class _Plant(Table):
 
 
 class _File(Table):
-    format: Literal[1] = 1
+    format: int = Field(default=1, ge=1, le=1)
     description: str = ""
     robot: str
     seconds: float | None = Field(default=None, ge=0.1, le=LONGEST)
