@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import shlex
 
@@ -12,6 +13,7 @@ def test_the_demo_finds_its_touches_and_its_commands_find_them_again(feeler_cli,
     assert "Simulated" in demo.stdout
     assert "Found 8 of 8 touches: 8 of the right kind" in demo.stdout
     assert "False alarms: 0. Repeats: 0." in demo.stdout
+    assert float(re.search(r"Located 8, the worst ([\d.]+) mm off", demo.stdout)[1]) < 8
     assert "[4/4]" in demo.stderr
     for name in ("report.html", "simulated_calibration.html"):
         assert "Simulated: " in (folder / name).read_text(encoding="utf-8")
@@ -26,9 +28,15 @@ def test_the_demo_finds_its_touches_and_its_commands_find_them_again(feeler_cli,
     assert calibrated.read_bytes() == first
     assert "What to record next" in (tmp_path / "calibration.html").read_text(encoding="utf-8")
     events = json.loads(feeler_cli(*detect, "--json").stdout)["events"]
+    table = feeler_cli(*detect[:-2]).stdout
+    for event in events:
+        point = " ".join(str(round(1000 * part)) for part in event["point_in_link"])
+        assert re.search(
+            rf"{math.hypot(*event['force_in_link']):.0f} +{point} ± \d+ +base sensor, surface", table
+        )
     for report in ("report.html", "simulated_again.html"):
         page = (folder / report).read_text(encoding="utf-8")
-        assert re.findall(r"^<tr><td>\d+<td>([\d.]+)", page, re.MULTILINE) == [
+        assert re.findall(r"^<tr><td>\d+<td>(\d+\.\d+)", page, re.MULTILINE) == [
             f"{event['start']:.3f}" for event in events
         ]
 

@@ -1,5 +1,7 @@
 """Made-up residuals whose every value is known."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from feeler.detection.offline import Residuals
@@ -36,3 +38,20 @@ def peak(row):
 def collision(row, joint_count=6):
     start, torque = float(row / RATE), (1 / 3, peak(row), *[-1 / 7] * (joint_count - 2))
     return Event("collision", start, start, start, start + 9 / RATE, 2, "arm", (2, 3, 4), 1, torque)
+
+
+def located(event, robot):
+    """Return the event 60 N across the middle of link 2 of a UR5e, with every field as long as it gets."""
+    return replace(
+        event,
+        link=robot.links[1].name,
+        point_in_link=(-0.2125, -0.0898, 0.129),
+        force_in_link=(-111.1, 60.0, 0.0),
+        point_in_base=(-1 / 3,) * 3,
+        force_in_base=(-1000 / 7,) * 3,
+        point_uncertainty=0.0123,
+        point_basis="nearest",
+        located_by="base_sensor",
+        q=(-10 / 7,) * robot.joint_count,
+        tool_wrench=(-1000 / 7,) * 6,
+    )

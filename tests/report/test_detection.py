@@ -2,13 +2,16 @@ import re
 
 import numpy as np
 import pytest
+import trimesh
 
 import feeler
 from feeler.errors import SettingError
 from feeler.logs.log import Finding
 from feeler.report.detection import Run, Trace, write_detection_report
 from feeler.report.timeline import timeline_data
-from tests.report.streams import collision, stream
+from feeler.robot.links import Shape
+from feeler.robot.mesh import Mesh
+from tests.report.streams import collision, located, stream
 
 ARM = feeler.load_robot("ur5e")
 
@@ -21,8 +24,12 @@ def test_a_report_stays_under_10_mb_with_every_part_full(tmp_path):
     message = "the drives carry none of the arm's weight for 23.2 s: the servos are off, " + 40 * "."
     faults = tuple(feeler.Fault("servos_off", 1e4 + k / 7, 1e4 + k / 6, message) for k in range(1500))
     findings = (Finding("cut_row", 2 * message),) * 80
-    detection = feeler.Detection(tuple(map(collision, hits)), faults, findings)
-    write_detection_report(tmp_path / "report.html", ARM, [Run("long.csv", detection, trace)] * 2)
+    # Meshes of nearly the most that a robot may hold.
+    ball = trimesh.creation.icosphere(4, 0.04)
+    shape = Shape(kind="capsule", radius=0.05, mesh=Mesh.pack(ball.vertices, ball.faces))
+    robot = ARM.replace(links=[link.model_copy(update={"shapes": (shape,) * 3}) for link in ARM.links])
+    detection = feeler.Detection(tuple(located(collision(hit), ARM) for hit in hits), faults, findings)
+    write_detection_report(tmp_path / "report.html", robot, [Run("long.csv", detection, trace)] * 2)
     assert (tmp_path / "report.html").stat().st_size < 10e6
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"Only 5000 of {2 * len(hits)} are listed" in page
@@ -30,6 +37,18 @@ def test_a_report_stays_under_10_mb_with_every_part_full(tmp_path):
     assert "110 more are left out" in page
     # The strongest are the ones listed.
     assert min(map(float, re.findall(r"collision<td>2<td>([\d.]+)", page))) > 55
+
+
+@pytest.mark.parametrize(
+    ("settings", "reactions"),
+    # In the middle, each end takes F/2 and F·l/8. The paper's F₁ is −F/8 there.
+    [({}, "30.0<td>3.2<td>30.0<td>3.2"), ({"beam": "paper"}, "−7.5<td>")],
+)
+def test_a_located_event_has_its_point_and_the_beams_reactions(tmp_path, settings, reactions):
+    runs = [("log", feeler.Detection((located(collision(0), ARM),), ()), Trace(ARM))]
+    write_detection_report(tmp_path / "report.html", ARM, runs, **settings)
+    row = "<td>−212, −90, 129<td>13<td>nearest, by base<td>−111, 60, 0<td>425<td>212<td>60.0<td>"
+    assert row + reactions in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_blind_log_is_not_said_to_be_untouched(tmp_path):

@@ -12,8 +12,10 @@ from feeler.report.calibration import write_calibration_report
 from feeler.report.detection import Run, Trace, write_detection_report
 from feeler.report.page import write_page
 from tests.report.streams import RATE, collision, peak, stream
+from tests.robot.oracle import Oracle
 
 VIEW = "timeline.layout.xaxis.range"
+MIDDLE = "(axis) => (Math.min(...link[axis]) + Math.max(...link[axis])) / 2"
 SHADED = "[...new Set(timeline.layout.shapes.map((shape) => shape.name).filter(Boolean))].sort()"
 
 
@@ -52,6 +54,17 @@ def test_detection_beside_the_truth(browser, tmp_path, calibration, touched, awk
     event, (left, right) = own.detection.events[1], browser.run(VIEW)
     assert event.start - 1 < left < event.start < event.end < right < event.end + 1
     assert event.link in browser.run("document.getElementById('chosen').textContent")
+    arrow = "armView.data.find((trace) => trace.name === 'force')"
+    tail, tip = np.transpose(browser.run(f"[...'xyz'].map((axis) => {arrow}[axis])"))
+    way = np.divide(event.force_in_base, np.linalg.norm(event.force_in_base))
+    assert tip == pytest.approx(event.point_in_base, abs=1e-3)
+    assert (tip - tail) / np.linalg.norm(tip - tail) == pytest.approx(way, abs=0.01)
+    middles = browser.run(f"armView.data.slice(0, 6).map((link) => [...'xyz'].map({MIDDLE}))")
+    for middle, link in zip(middles, robot.links, strict=True):
+        pose = Oracle.of(robot).pose(np.array(event.q), link.joint)
+        assert middle == pytest.approx(pose[:3] @ (*link.shapes[0].xyz, 1), abs=2e-3)
+    click(browser, "#places tbody tr:first-child")
+    assert "event 1," in browser.run("document.getElementById('arm-caption').textContent")
     click(browser, "#truth tbody tr:last-child")
     assert np.mean(browser.run(VIEW)) == pytest.approx(
         (touched.touches[-1].start + touched.touches[-1].end) / 2

@@ -158,8 +158,9 @@ def _print_summary(outcomes: Sequence["Outcome"], output: Path | None) -> None:
 
 def _cells(event: "Event") -> dict[str, str]:
     point, force = event.point_in_link, event.force_in_link
-    place = point and " ".join(f"{1000 * part:.0f}" for part in point)
-    basis = "" if event.point_basis == "surface" else f" ({event.point_basis})"
+    place = point and " ".join(f"{1000 * part:z.0f}" for part in point)
+    doubt = math.ceil(1000 * (event.point_uncertainty or 0))
+    source = {"base_sensor": "base sensor", "joints": "joints", None: ""}[event.located_by]
     return {
         "start [s]": f"{event.start:.3f}",
         "detected [s]": "" if event.detected is None else f"{event.detected:.3f}",
@@ -170,7 +171,8 @@ def _cells(event: "Event") -> dict[str, str]:
         "direction": f"{event.direction:+d}",
         "peak [N·m]": f"{max(map(abs, event.peak_torque)):.1f}",
         "force [N]": f"{math.hypot(*force):.0f}" if force else "",
-        "point in link [mm]": f"{place} ± {1e3 * (event.point_uncertainty or 0):.0f}{basis}" if point else "",
+        "point in link [mm]": f"{place} ± {doubt}" if point else "",
+        "basis": f"{source}, {event.point_basis or 'no point'}" if force else "",
     }
 
 
