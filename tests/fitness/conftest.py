@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from feeler import load_robot, save_robot
 from feeler.cli.main import app
 
 
@@ -32,11 +33,34 @@ def arm_file(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def quick_bench(tmp_path_factory):
+def gantry():
+    """Two slides, whose lines and braking are known in closed form."""
+    body = {"type": "prismatic", "mass": 5, "inertia": (0.1, 0, 0, 0.1, 0, 0.1), "lower": -1, "upper": 1}
+    links = [
+        body | {"name": "y", "joint": "y", "axis": (0, 1, 0)},
+        body | {"name": "z", "joint": "z", "axis": (0, 0, 1)},
+    ]
+    drives = {"torque_constant": (2, 2), "rotor_inertia": (3, 4)}
+    return load_robot("ur5e").replace(
+        name="gantry", links=links, flange={"rpy": (np.pi, 0, 0)}, drives=drives
+    )
+
+
+@pytest.fixture(scope="session")
+def quick_bench(tmp_path_factory, gantry):
     """The outcome of the quick bench on an arm with torque sensors, and the folder with its files."""
     folder = tmp_path_factory.mktemp("bench")
-    outputs = ["--json", "-o", folder / "arm.toml", "--report", folder / "bench.html"]
-    arguments = ["fitness", "bench", "--robot", "panda", "--quick", "--rate", "250", *map(str, outputs)]
+    save_robot(gantry, folder / "robot.toml")
+    outputs = [
+        "--robot",
+        folder / "robot.toml",
+        "--json",
+        "-o",
+        folder / "arm.toml",
+        "--report",
+        folder / "bench.html",
+    ]
+    arguments = ["fitness", "bench", "--signal", "torque", "--quick", "--rate", "250", *map(str, outputs)]
     outcome = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert outcome.exit_code == 0, outcome.stderr
     return outcome, folder

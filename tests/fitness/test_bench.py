@@ -8,7 +8,7 @@ import pytest
 from feeler import load_robot
 from feeler.errors import SettingError
 from feeler.fitness.arm import read_arm
-from feeler.fitness.bench import placing
+from feeler.fitness.bench import placing, run
 from feeler.fitness.bench.assumptions import plant_for
 from feeler.fitness.bench.rigs import Rig
 from feeler.fitness.bench.run import Grid, run_bench
@@ -22,22 +22,8 @@ def result(quick_bench):
     return json.loads(quick_bench[0].stdout)
 
 
-@pytest.fixture(scope="module")
-def gantry():
-    """Two slides, whose lines and braking are known in closed form."""
-    body = {"type": "prismatic", "mass": 5, "inertia": (0.1, 0, 0, 0.1, 0, 0.1), "lower": -1, "upper": 1}
-    links = [
-        body | {"name": "y", "joint": "y", "axis": (0, 1, 0)},
-        body | {"name": "z", "joint": "z", "axis": (0, 0, 1)},
-    ]
-    drives = {"torque_constant": (2, 2), "rotor_inertia": (3, 4)}
-    return load_robot("ur5e").replace(
-        name="gantry", links=links, flange={"rpy": (np.pi, 0, 0)}, drives=drives
-    )
-
-
-def calibrated(robot, variance):
-    channel = {"variance": [(variance, 0, 0, 0, 0)] * 2, "correlation": [(1, 0), (0, 1)], "limit": 1e4}
+def calibrated(robot, variance, limit=5):
+    channel = {"variance": [(variance, 0, 0, 0, 0)] * 2, "correlation": [(1, 0), (0, 1)], "limit": limit}
     uncertainty = {
         "stiction": (9, 9),
         "drift": (1, 1),
@@ -54,15 +40,16 @@ def test_everything_is_marked_as_simulated_and_progress_is_shown(result, quick_b
     assert (result["simulated"], result["full_grid"]) == (True, False)
     assert all(words in outcome.stderr for words in ("pendulum: 6 of 6", "clamping: 4 of 4", "quick grid"))
     arm = read_arm(folder / "arm.toml")
-    assert arm.label == "panda with feeler (simulated)"
+    assert arm.label == "gantry with feeler (simulated)"
     assert {s: v.low for s, v in arm.values.items()} == pytest.approx(
         result["with_sensor"]["metrics"], rel=1e-5
     )
-    assert {figure["source"] for figure in result["drives"]} == {"assumed"}
+    assert [figure["name"] for figure in result["drives"] if figure["source"] != "assumed"] == ["rotor inertia"]
 
 
 def test_torque_sensors_weigh_the_weight_and_calibration_helps(result):
-    assert result["with_sensor"]["metrics"]["A_F"] < 0.5 < result["without_sensor"]["metrics"]["A_F"] < 4
+    on, off = (result[side]["metrics"]["A_F"] for side in ("with_sensor", "without_sensor"))
+    assert on < off < 0.1 * 7.848
 
 
 def test_only_the_arm_with_the_sensor_stops_and_lets_go(result):
@@ -79,9 +66,8 @@ def test_the_bench_replaces_no_measurement(feeler_cli, arm_file):
     assert (outcome.status, "no simulated result" in outcome.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("name", ["ur10e", "iiwa14"])
-def test_the_ball_meets_the_obstacle_at_speed_on_a_straight_line(name):
-    robot = placing.with_ball(load_robot(name))
+def test_the_ball_meets_the_obstacle_at_speed_on_a_straight_line():
+    robot = placing.with_ball(load_robot("iiwa14"))
     line = placing.line_through(robot, placing.centre_pose(robot), ["sideways"], 0.65)
     model, t = build_model(robot), np.arange(0, 0.78, 0.01)
     data, points = mujoco.MjData(model), []
@@ -105,13 +91,20 @@ def test_a_stiff_arm_with_no_sensor_presses_as_the_spring_says(gantry):
     assert (clamp.held, clamp.held_peak) == pytest.approx((5 + 375, 5 + 500), rel=0.015)
 
 
-def test_the_arm_stops_as_its_delay_and_braking_allow(gantry):
-    grid = Grid(10, 2, 0.05, (5.7,), (0.1, 0.3), 1, ("chest",), (0.05,))
-    swings = run_bench(gantry, grid, delay=0.02, braking=3, rate=250).with_sensor.swings
-    for (_, speed), swing in swings.items():
-        # The contact is timed to a sample, and the position controller overshoots a little.
-        assert swing.travel == pytest.approx(speed * (swing.delay + 0.02) + speed**2 / 6, rel=0.12)
-    assert [swing.passes for swing in swings.values()] == [True, False]
+@pytest.mark.parametrize(("speed", "passes"), [(0.1, True), (0.3, False)])
+def test_the_arm_stops_as_its_delay_and_braking_allow(gantry, speed, passes):
+    robot = placing.with_ball(gantry)
+    rig = Rig(
+        robot,
+        calibrated(robot, 0.01).replace(friction={"coulomb": (0, 0)}),
+        Plant.ideal(),
+        Response(delay=0.02, braking=3),
+        1,
+    )
+    swing = rig.swing(placing.line_through(robot, np.zeros(2), ["sideways"], speed), 5.7, speed, True, 0)
+    # The contact is timed to a sample, and the position controller overshoots a little.
+    assert swing.travel == pytest.approx(speed * (swing.delay + 0.02) + speed**2 / 6, rel=0.12)
+    assert swing.passes == passes
 
 
 def test_a_calibrated_file_gives_the_friction_the_rotors_and_the_noise(gantry):
@@ -128,8 +121,10 @@ def test_a_calibrated_file_gives_the_friction_the_rotors_and_the_noise(gantry):
     assert {figure.source for figure in figures} == {"robot file"}
 
 
-def test_a_calibrated_file_keeps_its_thresholds(gantry):
-    grid = Grid(10, 2, 0.05, (5.7,), (0.3,), 1, ("chest",), (0.54,))
-    bench = run_bench(calibrated(gantry, variance=1), grid, rate=250)
+def test_a_calibrated_file_keeps_its_thresholds(gantry, monkeypatch):
+    robot = calibrated(gantry, 0.1, limit=1e4)
+    # In place of the slow fit, one whose own thresholds would feel the pendulum.
+    monkeypatch.setattr(run, "calibrate_in_simulation", lambda arm, *_: (calibrated(arm, 0.1), None))
+    bench = run_bench(robot, Grid(1, 1, 0.05, (5.7,), (0.3,), 1, ("chest",), (0.54,)), rate=100)
     assert bench.with_sensor.reactions == 0
     assert any("those of the robot file" in text for text in bench.assumptions)

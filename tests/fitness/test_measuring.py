@@ -218,6 +218,8 @@ def test_contact_sensitivity_from_the_filled_in_template(tmp_path):
     assert result.record.warnings == ()
     path.write_text("\n".join([header, *filled[:-3], *rows[-3:], ""]))
     assert measure("contact", [path]).values["CS"] == Value(100 * 18 / 63, 100 * 19 / 63)
+    path.write_text("\n".join([header, *filled[:39], rows[39] + ">10", *filled[40:], ""]))
+    assert measure("contact", [path]).values["CS_t"] == Value(100 * 28 / 35, 100 * 29 / 35)
 
 
 def test_untested_cells_make_a_range_but_fail_as_published(table):

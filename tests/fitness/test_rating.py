@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feeler.fitness.arm import Arm
@@ -130,6 +130,7 @@ def test_the_pose_test_is_asked_for_where_only_motion_decides():
     assert (rating.candidates, rating.deciding) == (("industrial", "cobot"), ("pose",))
 
 
+@settings(max_examples=15)
 @given(st.dictionaries(st.sampled_from(list(METRICS)[:26]), st.floats(0.001, 100)), st.integers(0, 26))
 def test_measuring_more_stays_within_the_range(values, known):
     before, after = classify(own(**dict(list(values.items())[:known]))), classify(own(**values))

@@ -23,10 +23,13 @@ _STARTS = 32
 
 
 def with_ball(robot: Robot) -> Robot:
-    """Return the arm with a weightless ball before its flange."""
+    """Return the arm with a weightless ball before its flange, and nothing else that a rig could touch."""
     ball = Shape(kind="sphere", radius=BALL_RADIUS, xyz=tuple(_ball_in_link(robot)[:3].tolist()))
-    last = robot.links[-1]
-    return robot.replace(links=(*robot.links[:-1], last.model_copy(update={"shapes": (*last.shapes, ball)})))
+    # A link with no shape would be simulated as a capsule.
+    speck = Shape(kind="sphere", radius=1e-6, xyz=(0, 0, 9))
+    shapes = [speck] * (len(robot.links) - 1) + [ball]
+    links = (link.model_copy(update={"shapes": (own,)}) for link, own in zip(robot.links, shapes, strict=True))
+    return robot.replace(links=tuple(links))
 
 
 def _ball_in_link(robot: Robot) -> Floats:

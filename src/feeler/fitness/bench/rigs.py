@@ -117,7 +117,7 @@ class Rig:
     def clamp(self, line: Line, region: str, speed: float, with_sensor: bool, seed: int) -> Clamp | None:
         """Drive the ball at `speed` [m/s] into a region's fixed spring. None after a false alarm."""
         stiffness = 1e3 * body_area(REGIONS[region]).stiffness
-        gauge = dummy(line.contact, -line.way, stiffness=stiffness, width=0.4 if line.name == "down" else 0.1)
+        gauge = dummy(line.contact, -line.way, stiffness=stiffness, width=0.4)
         step = 1 / (self.plant.rate * math.ceil(1000 / self.plant.rate))
         count, forces = round(1.1 * CLAMPING_SECONDS / step), list[float]()
         for sample in self._run(line.motion(speed), gauge, with_sensor, seed):

@@ -168,7 +168,7 @@ def run_bench(
     build_model(robot)  # Refuses an arm that cannot be simulated, before anything takes it for a chain.
     signal = signal or default_signal(robot)
     plant, drives = plant_for(robot, signal, rate)
-    arm = placing.with_ball(_described(robot))
+    arm = _described(robot)
     q = placing.centre_pose(arm) if pose is None else placing.check_pose(arm, pose)
     across = placing.line_through(arm, q, ("sideways", "outwards", "down"), FULL.pendulum_speeds[-1])
     onto = placing.line_through(arm, q, ("down", "sideways", "outwards"), FULL.clamping_speeds[-1])
@@ -180,7 +180,7 @@ def run_bench(
     if keeps_thresholds:
         calibrated = calibrated.replace(uncertainty=robot.uncertainty)
     progress("calibrating", 1, 1)
-    rig = Rig(arm, calibrated, plant, response, sensitivity)
+    rig = Rig(placing.with_ball(arm), calibrated, plant, response, sensitivity)
     readings, swings, clamps = _weigh(rig, q, grid, progress), *_collide(rig, across, onto, grid, progress)
 
     assumptions = _assumptions(rig, q, across, onto, grid, keeps_thresholds, robot.base_sensor is not None)
@@ -294,7 +294,7 @@ def _assumptions(
         f"of the tests. Its thresholds are {thresholds}, at sensitivity {rig.sensitivity:g}.",
         "Without feeler, the arm has position control within its torque limits, and no protective stop of "
         "its maker's. It reads force as its torque less the description's gravity.",
-        f"The contacts are at q = {pose}, with a ball 0.1 m before the flange. It moves {across.name} into "
+        f"The contacts are at q = {pose}, on a ball 0.1 m before the flange. It moves {across.name} into "
         f"the pendulum, whose pad has {PAD_STIFFNESS / 1e3:g} N/mm, and {onto.name} into the gauge, which "
         f"has no soft cover. The programme runs on for {1e3 * placing.OVERRUN:g} mm.",
     )

@@ -93,6 +93,7 @@ def contact(job: Job) -> Measurement:
     """Return CS_t and CS: the shares of mass and speed at which the arm always stops within 10 mm."""
     cells: dict[tuple[float, float], list[bool]] = {}
     seen: dict[bytes, str] = {}
+    unfinished = set()
     for path in job.paths:
         wanted = {"mass": {"kg": 1.0, "g": 1e-3}, "speed": SPEEDS}
         sheet = open_table(path, (*wanted, "travel", "stopped"))
@@ -109,11 +110,16 @@ def contact(job: Job) -> Measurement:
                 _on_grid(place, "mass", mass, MASSES, "kg"),
                 _on_grid(place, "speed", speed, PENDULUM_SPEEDS, "m/s"),
             )
-            if not np.isnan(result):
+            if np.isnan(result):
+                unfinished.add(cell)
+            else:
                 cells.setdefault(cell, []).append(_stopped(place, outcome, result))
         _warn_of_blanks(job, table, outcome)
     if not cells:
         raise FitnessError(f"{job.paths[0]}: no contact in it: no row has a result. Fill in `{outcome}`.")
+    trials = sum(map(len, cells.values()))
+    # A result such as ">10" is no number, and must not leave its cell to the trials that passed.
+    cells = {cell: stops for cell, stops in cells.items() if cell not in unfinished or not all(stops)}
     job.warn_of(
         (
             f"{m:g} kg at {v:g} m/s"
@@ -127,16 +133,16 @@ def contact(job: Job) -> Measurement:
     values = {
         symbol: _grid_value(job, symbol, passed, rows, speeds)
         for symbol, speeds in PENDULUM_GRIDS.items()
-        if any(speed in speeds for _, speed in cells)
+        if any(speed in speeds for _, speed in (*cells, *unfinished))
     }
     variant = "7 masses × 5 speeds for CS_t, × 9 for CS; a cell passes if every trial stops within 10 mm"
-    return job.result(values, variant, sum(map(len, cells.values())))
+    return job.result(values, variant, trials)
 
 
 def _warn_of_blanks(job: Job, table: Numbers, outcome: str) -> None:
     job.warn_of(
         (f"row {row}" for row in table.rows[np.isnan(table.columns[outcome])]),
-        f"in {table.path}, `{outcome}` is empty or no number, so the trial is left out. For an arm that "
+        f"in {table.path}, `{outcome}` is empty or no number, so its cell cannot pass. For an arm that "
         f"did not stop, write {'inf' if outcome == 'travel' else 0}.",
     )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from feeler.errors import SettingError
 from feeler.fitness.arm import Measurement
-from feeler.fitness.measuring import collisions, guiding, pose, response, steady
+from feeler.fitness.measuring import bandwidth, collisions, guiding, pose, response, steady
 from feeler.fitness.measuring.recordings import Job, list_files
 from feeler.fitness.metrics import choose
 from feeler.safety.limits import BODY_AREAS, BodyArea
@@ -17,7 +17,7 @@ _TESTS: dict[str, Callable[[Job], Measurement]] = {
     "drift": steady.drift,
     "control": steady.control,
     "step": response.step,
-    "bandwidth": response.bandwidth,
+    "bandwidth": bandwidth.bandwidth,
     "minimum-force": steady.minimum_force,
     "materials": response.materials,
     "impact": response.materials,
