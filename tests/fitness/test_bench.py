@@ -44,7 +44,9 @@ def test_everything_is_marked_as_simulated_and_progress_is_shown(result, quick_b
     assert {s: v.low for s, v in arm.values.items()} == pytest.approx(
         result["with_sensor"]["metrics"], rel=1e-5
     )
-    assert [figure["name"] for figure in result["drives"] if figure["source"] != "assumed"] == ["rotor inertia"]
+    assert [figure["name"] for figure in result["drives"] if figure["source"] != "assumed"] == [
+        "rotor inertia"
+    ]
 
 
 def test_torque_sensors_weigh_the_weight_and_calibration_helps(result):
@@ -98,7 +100,7 @@ def test_the_arm_stops_as_its_delay_and_braking_allow(gantry, speed, passes):
         robot,
         calibrated(robot, 0.01).replace(friction={"coulomb": (0, 0)}),
         Plant.ideal(),
-        Response(delay=0.02, braking=3),
+        Response(delay=0.02, braking=3, rise=0),
         1,
     )
     swing = rig.swing(placing.line_through(robot, np.zeros(2), ["sideways"], speed), 5.7, speed, True, 0)

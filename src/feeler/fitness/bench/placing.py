@@ -28,7 +28,9 @@ def with_ball(robot: Robot) -> Robot:
     # A link with no shape would be simulated as a capsule.
     speck = Shape(kind="sphere", radius=1e-6, xyz=(0, 0, 9))
     shapes = [speck] * (len(robot.links) - 1) + [ball]
-    links = (link.model_copy(update={"shapes": (own,)}) for link, own in zip(robot.links, shapes, strict=True))
+    links = (
+        link.model_copy(update={"shapes": (own,)}) for link, own in zip(robot.links, shapes, strict=True)
+    )
     return robot.replace(links=tuple(links))
 
 

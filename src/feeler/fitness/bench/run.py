@@ -289,7 +289,8 @@ def _assumptions(
     return (
         f"The arm is rigid, so a hit reaches its motors at once. It logs {signal} at {plant.rate:g} Hz. Its "
         f"masses are {masses}." + " Its base sensor is left out." * has_base,
-        f"Its controller obeys after {1e3 * response.delay:g} ms, and brakes at {response.braking:g} rad/s².",
+        f"Its controller obeys after {1e3 * response.delay:g} ms, and brakes at {response.braking:g} rad/s², "
+        f"which it reaches in {1e3 * response.rise:g} ms.",
         f"The sensor is calibrated on {grid.calibration_seconds:g} s of simulated motion, with the friction "
         f"of the tests. Its thresholds are {thresholds}, at sensitivity {rig.sensitivity:g}.",
         "Without feeler, the arm has position control within its torque limits, and no protective stop of "
