@@ -10,8 +10,8 @@ import numpy as np
 
 from feeler.arrays import Floats
 from feeler.compiled import inlined
-from feeler.locating.scene import AXIS, NEAREST, SURFACE, UNKNOWN, column, fill_jacobian
-from feeler.locating.solids import cross_link, is_inside
+from feeler.locating.scene import AXIS, NEAREST, SURFACE, UNKNOWN, column, exposure, fill_jacobian
+from feeler.locating.solids import cross_link
 from feeler.robot.dynamics import Records
 from feeler.robot.triples import add, cross, dot, from_frame, norm, put, scale, subtract, to_frame, triple
 from feeler.sensing.sample import Record
@@ -20,7 +20,6 @@ _SHAPE_ERROR = 0.003  # [m]
 _LINE_ERROR = 0.002  # Of the distance from the sensor, for its cross-talk.
 _JUST_MISSED = 0.02  # [m], beyond the line's own uncertainty.
 _OFF_SHAPE_ODDS = 1e-4  # For a cable, a cover or a second hand.
-_HIDDEN_ODDS = 0.05  # For a point inside another link: shapes are often too large.
 _RIVAL_ODDS = 0.1  # Against the likeliest link, from which the uncertainty takes in another link's point.
 _DEVIATIONS = 2.0
 
@@ -56,10 +55,7 @@ def weigh_body(scene: Record, bodies: Records, solids: Records, faces: Floats, r
     put(crossing, from_frame(pose, point, 1.0))
     odds = math.exp(-0.5 * miss**2 / (deviation**2 + _SHAPE_ERROR**2 + body.shape_doubt**2))
     outside = subtract(triple(crossing), scale(_SHAPE_ERROR, triple(scene.direction)))
-    for link in range(scene.link_count):
-        if link != body.link and is_inside(bodies[link], solids, to_frame(scene.poses[link], outside, 1.0)):
-            odds *= _HIDDEN_ODDS
-            break
+    odds *= exposure(scene, bodies, solids, body.link, outside)
     odds += _OFF_SHAPE_ODDS / (1 + (miss / (0.1 * scene.reach)) ** 2)
     fill_jacobian(scene, bodies, body.link, anchor)
     misfit = 0.0

@@ -13,15 +13,17 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.compiled import decay, inlined
 from feeler.lanes import Group, Lanes, lanes, least, square, total, where
-from feeler.locating.scene import FORCE_SIZES, column, factorise, fill_jacobian, solve_rows, whiten
+from feeler.locating.scene import FORCE_SIZES, column, exposure, factorise, fill_jacobian, solve_rows, whiten
 from feeler.locating.solids import cross_link
 from feeler.locating.surfaces import POINTS
 from feeler.robot.dynamics import Records
 from feeler.robot.geometry import Vector
-from feeler.robot.triples import add, cross, dot, norm, put, scale, subtract, triple
+from feeler.robot.triples import add, cross, dot, from_frame, norm, put, scale, subtract, triple
 from feeler.sensing.sample import Record
 
 _HOPELESS = 25.0  # Log-likelihood behind the best, at which a link is not worth searching.
+_NEGLIGIBLE = 3e-4  # Of a body's likelihood.
+_CLEARANCE = 0.003  # [m] that a touch needs beside another link.
 _PULL_SHARE = 0.003
 _POLISHING_STEPS = 6
 _STEP = 0.015, 0.2  # The typical step of the point, in the arm's reach, and of the force, in its size.
@@ -29,7 +31,7 @@ _COVERED = 0.97  # Of the probability, within the stated uncertainty.
 
 
 @inlined
-def weigh_body(scene: Record, bodies: Records, row: int, best: float) -> float:
+def weigh_body(scene: Record, bodies: Records, solids: Records, row: int, best: float) -> float:
     """Return a body's log-likelihood, less a constant, and leave its points' `weights` and `forces`."""
     body, count = bodies[row], scene.joint_count
     fill_jacobian(scene, bodies, body.link, (0.0, 0.0, 0.0))
@@ -63,6 +65,15 @@ def weigh_body(scene: Record, bodies: Records, row: int, best: float) -> float:
         for k in lanes(POINTS):
             scene.weights[size][k] *= decay(scene.misfits[size][k] - smallest)
             likelihood += total(scene.weights[size][k])
+    least_weight = _NEGLIGIBLE * likelihood
+    for place in range(POINTS):
+        weight = scene.weights[0, place] + scene.weights[1, place] + scene.weights[2, place]
+        if weight > least_weight:
+            outside = add(column(body.points, 0, place), scale(_CLEARANCE, column(body.normals, 0, place)))
+            odds = exposure(scene, bodies, solids, body.link, from_frame(scene.poses[body.link], outside, 1.0))
+            likelihood -= (1 - odds) * weight
+            for size in range(len(FORCE_SIZES)):
+                scene.weights[size, place] *= odds
     return math.log(body.odds * likelihood / math.sqrt(spread)) - smallest
 
 

@@ -32,6 +32,8 @@ class Locator:
         scene = self._scenes[0]
         scene["joint_count"], scene["link_count"] = robot.joint_count, len(robot.links)
         scene["reach"], scene["poses"][-1] = robot.levers.max(), np.eye(3, 4)
+        weight = math.hypot(*robot.gravity) * sum(link.mass for link in robot.links)
+        scene["own_load"] = 0.25 * scene["reach"] * weight
         scene["flange"] = robot.flange.transform[:3]
         if robot.base_sensor:
             scene["sensor"] = robot.base_sensor.transform[:3]
@@ -60,7 +62,7 @@ def _locate_by_joints(
             row = turn - 1
             if turn == 0:
                 row, share = _choose(scene, bodies, location)
-            scene.evidence[row] = from_joints.weigh_body(scene, bodies, row, best)
+            scene.evidence[row] = from_joints.weigh_body(scene, bodies, solids, row, best)
             best = max(best, scene.evidence[row])
         from_joints.estimate(scene, bodies, solids, faces, row, location)
         is_fixed = share >= _SURE_LINK and location.uncertainty <= _WIDEST_POINT * scene.reach

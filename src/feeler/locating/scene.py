@@ -7,6 +7,7 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.compiled import inlined, sine_cosine
 from feeler.lanes import lane_record
+from feeler.locating.solids import is_inside
 from feeler.locating.surfaces import POINTS
 from feeler.robot.dynamics import Records
 from feeler.robot.geometry import Vector
@@ -31,6 +32,7 @@ SCENE = lane_record(
     + per_joint("torque variance model_error")
     + tables("rows", 7)  # A link's Jacobian, then the torque.
     + tables("matrix", MAX_CHANNELS)
+    + reals("own_load")  # About the largest torque of the arm's weight.
     + reals("reach size force_variance moment_variance")
     + reals("pitch")  # The moment about the line, over the force's size [m].
     + integers("joint_count link_count")
@@ -47,6 +49,7 @@ LOCATION = np.dtype(
 
 UNKNOWN, SURFACE, NEAREST, AXIS = range(4)
 
+_HIDDEN_ODDS = 0.05  # Not zero, since shapes are often too large.
 _CROSS_TALK = 0.004  # Share of the largest torque that may show at any joint.
 
 
@@ -79,9 +82,9 @@ def feel(scene: Record, torque: Floats, variance: Floats) -> None:
         largest = max(largest, abs(torque[j]))
     for j in range(scene.joint_count):
         scene.torque[j] = torque[j]
-        scene.variance[j] = (
-            variance[j] + (scene.model_error[j] * torque[j]) ** 2 + (_CROSS_TALK * largest) ** 2
-        )
+        # The arm's own weight would have leaked into this joint too, and its variance bounds that.
+        leak = min(_CROSS_TALK, 2 * math.sqrt(variance[j]) / scene.own_load)
+        scene.variance[j] = variance[j] + (scene.model_error[j] * torque[j]) ** 2 + (leak * largest) ** 2
 
 
 @inlined
@@ -101,6 +104,15 @@ def fill_jacobian(scene: Record, bodies: Records, link: int, point: Vector) -> N
             rows[k, body.joint] += linear[k]
             rows[k + 3, body.joint] += body.turns * axis[k]
         link = body.parent
+
+
+@inlined
+def exposure(scene: Record, bodies: Records, solids: Records, link: int, point: Vector) -> float:
+    """Return the odds that a link can be touched at a point of the base frame: low inside another link."""
+    for other in range(scene.link_count):
+        if other != link and is_inside(bodies[other], solids, to_frame(scene.poses[other], point, 1.0)):
+            return _HIDDEN_ODDS
+    return 1.0
 
 
 @inlined
