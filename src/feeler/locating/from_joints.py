@@ -70,7 +70,9 @@ def weigh_body(scene: Record, bodies: Records, solids: Records, row: int, best: 
         weight = scene.weights[0, place] + scene.weights[1, place] + scene.weights[2, place]
         if weight > least_weight:
             outside = add(column(body.points, 0, place), scale(_CLEARANCE, column(body.normals, 0, place)))
-            odds = exposure(scene, bodies, solids, body.link, from_frame(scene.poses[body.link], outside, 1.0))
+            odds = exposure(
+                scene, bodies, solids, body.link, from_frame(scene.poses[body.link], outside, 1.0)
+            )
             likelihood -= (1 - odds) * weight
             for size in range(len(FORCE_SIZES)):
                 scene.weights[size, place] *= odds
