@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from feeler.cli.options import AsJson, ColumnMapPath, ReportPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import check_outputs, print_json, print_table, warn, warn_of
+from feeler.cli.output import check_outputs, print_json, print_line, print_table, warn, warn_of
 from feeler.errors import CalibrationError, SettingError
 
 if TYPE_CHECKING:
@@ -113,12 +113,12 @@ def calibrate(
         return
     print_calibration(result)
     if cutoffs:
-        typer.echo(
+        print_line(
             f"From {cutoffs.push_count} pushes and {cutoffs.hit_count} hits, the cut-offs could be "
             f"band_low_hz = {cutoffs.band_low_hz} and band_high_hz = {cutoffs.band_high_hz}. "
             "To use them, put them under [observer] and calibrate again."
         )
-    typer.echo(f"Wrote {output}.")
+    print_line(f"Wrote {output}.")
 
 
 def print_calibration(result: "Calibration") -> None:
@@ -139,17 +139,17 @@ def print_calibration(result: "Calibration") -> None:
             for joint in result.joints
         ),
     )
-    typer.echo()
+    print_line()
     for joint in result.joints:
         if joint.advice:
-            typer.echo(f"Joint {joint.joint}: {'; '.join(joint.advice)}.")
+            print_line(f"Joint {joint.joint}: {'; '.join(joint.advice)}.")
     if any(joint.advice for joint in result.joints):
-        typer.echo("`feeler excite` writes a motion that covers every joint.")
+        print_line("`feeler excite` writes a motion that covers every joint.")
     for sweep in result.sweeps:
         terms = "{:.4g} + {:.4g}·exp(−{:.4g}·|q̇|) + {:.4g}·|q̇|".format(*sweep.coefficients)
-        typer.echo(f"Joint {sweep.joint}: friction from sweeps at {len(sweep.speeds)} speeds is {terms} N·m.")
+        print_line(f"Joint {sweep.joint}: friction from sweeps at {len(sweep.speeds)} speeds is {terms} N·m.")
     for state, force in asdict(result.tool).items():
         if force:
-            typer.echo(
+            print_line(
                 f"Smallest force felt at the tool, {state.replace('_', ' ')}: typically {force[0]:.0f} N."
             )

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from feeler.cli.options import AsJson, ColumnMapPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import print_json
+from feeler.cli.output import print_json, print_line
 
 
 def check(
@@ -33,8 +33,8 @@ def check(
     line = f"{log}: {summary.samples} sample{'s' * (summary.samples != 1)} over {summary.duration:.2f} s"
     if summary.rate is not None and summary.jitter is not None:
         line += f" at {summary.rate:.4g} Hz; jitter: {1e3 * summary.jitter:.2f} ms; gaps: {summary.gaps}"
-    typer.echo(f"{line}.")
+    print_line(f"{line}.")
     for finding in result.findings:
-        typer.echo(f"{finding.severity} [{finding.kind}]: {finding.message.removeprefix(f'{log}: ')}")
+        print_line(f"{finding.severity} [{finding.kind}]: {finding.message.removeprefix(f'{log}: ')}")
     if not any(finding.severity == "warning" for finding in result.findings):
-        typer.echo("Found nothing wrong.")
+        print_line("Found nothing wrong.")

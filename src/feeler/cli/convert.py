@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from feeler.cli.options import ColumnMapPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import check_outputs, warn_of
-from feeler.cli.progress import clear_progress
+from feeler.cli.output import check_outputs, print_line, warn_of
 
 
 def convert(
@@ -38,5 +37,4 @@ def convert(
             yield chunk
 
     write_log(chunks(), output)
-    clear_progress()
-    typer.echo(f"Wrote {samples} samples of {arm.joint_count} joints to {output}.")
+    print_line(f"Wrote {samples} samples of {arm.joint_count} joints to {output}.")

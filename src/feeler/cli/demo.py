@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from feeler.cli.output import check_outputs, print_table
+from feeler.cli.output import check_outputs, print_line, print_table
 from feeler.errors import OutputError
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def demo(
     write_detection_report(report, robot, runs, truth=touched.touches, note=_NOTE)
 
     pairs = pair_up(touched.touches, detection.events)
-    typer.echo(f"\n{_NOTE}\n")
+    print_line(f"\n{_NOTE}\n")
     print_table(
         (
             "start [s]",
@@ -84,17 +84,17 @@ def demo(
         ),
         map(_cells, pairs),
     )
-    typer.echo(f"\n{tally(pairs)}\n\nOpen {report} and {calibration_report}.")
-    typer.echo("The same job, as you would run it on your own arm's logs:\n")
+    print_line(f"\n{tally(pairs)}\n\nOpen {report} and {calibration_report}.")
+    print_line("The same job, as you would run it on your own arm's logs:\n")
     for command in (
         ("calibrate", free_file, "--robot", arm_file, "-o", calibrated_file),
         ("detect", touched_file, "--robot", calibrated_file, "--report", output / "simulated_again.html"),
     ):
-        typer.echo(f"  feeler {shlex.join(map(str, command))}")
+        print_line(f"  feeler {shlex.join(map(str, command))}")
 
 
 def _progress(step: int, work: str) -> None:
-    typer.echo(f"[{step}/4] {work} ...", err=True)
+    print_line(f"[{step}/4] {work} ...", err=True)
 
 
 def _cells(pair: "Pair") -> tuple[str, ...]:

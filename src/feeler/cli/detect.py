@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from feeler.cli.options import AsJson, ColumnMapPath, ReportPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import check_outputs, print_json, print_table, warn_of
-from feeler.cli.progress import clear_progress
+from feeler.cli.output import check_outputs, print_json, print_line, print_table, warn_of
 from feeler.errors import LogError, SettingError
 
 if TYPE_CHECKING:
@@ -146,14 +145,13 @@ def _print_summary(outcomes: Sequence["Outcome"], output: Path | None) -> None:
         headings = ("log", "link", "kind", "events", "peak [N·m]")
         print_table(headings, ([cell.format_map(row) for cell in cells] for row in rows))
     results = [outcome.detection for outcome in outcomes if outcome.detection]
-    clear_progress()
-    typer.echo(
+    print_line(
         f"\nlogs: {len(results)}, of which done earlier: {sum(outcome.was_done for outcome in outcomes)}; "
         f"touches: {sum(len(result.touches) for result in results)}; "
         f"blind for {sum(result.fault_time for result in results):.2f} s."
     )
     hint = "With -o DIR, all events are written there, and a rerun skips the logs that are done."
-    typer.echo(f"Wrote events.csv, faults.csv, summary.csv and logs.csv in {output}." if output else hint)
+    print_line(f"Wrote events.csv, faults.csv, summary.csv and logs.csv in {output}." if output else hint)
 
 
 def _cells(event: "Event") -> dict[str, str]:
@@ -178,16 +176,15 @@ def _cells(event: "Event") -> dict[str, str]:
 
 def print_detection(name: str, result: "Detection") -> None:
     """Print one log's events and faults."""
-    clear_progress()
     if cells := [_cells(event) for event in result.events]:
         headings = [heading for heading in cells[0] if any(row[heading] for row in cells)]
         print_table(headings, ([row[heading] for heading in headings] for row in cells))
     if result.faults:
-        typer.echo()
+        print_line()
         rows = (
             (f"{fault.start:.3f}", f"{fault.end:.3f}", fault.kind, fault.message) for fault in result.faults
         )
         print_table(("from [s]", "to [s]", "fault", ""), rows)
     kinds = [event.kind for event in result.events]
     counts = ", ".join(f"{kind}s: {kinds.count(kind)}" for kind in ("collision", "contact", "disturbance"))
-    typer.echo(f"\n{name}: {counts}; faults: {len(result.faults)}, blind for {result.fault_time:.2f} s.")
+    print_line(f"\n{name}: {counts}; faults: {len(result.faults)}, blind for {result.fault_time:.2f} s.")

@@ -4,11 +4,10 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
 from typer import Option
 
 from feeler.cli.options import AsJson, RobotSource
-from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.cli.output import check_outputs, print_json, print_line, print_table, warn
 from feeler.errors import SettingError
 
 if TYPE_CHECKING:
@@ -136,7 +135,7 @@ def _summary(robot: "Robot", motion: "Excitation", output: Path) -> dict[str, An
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    typer.echo(
+    print_line(
         f"Wrote {summary['output']}: {summary['seconds']:g} s, {summary['samples']} samples, in SI units.\n"
     )
     keys = list(summary["joints"][0])[1:]
@@ -148,9 +147,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
         "not checked" if summary[key] is None else f"{summary[key]:.3f} m"
         for key in ("floor_gap", "self_gap")
     )
-    typer.echo(f"\nPeak flange speed: {summary['flange_speed']:.2f} m/s")
-    typer.echo(f"Least gap to the floor: {floor}; to itself: {own}")
+    print_line(f"\nPeak flange speed: {summary['flange_speed']:.2f} m/s")
+    print_line(f"Least gap to the floor: {floor}; to itself: {own}")
     for pair in summary["reduced_gaps"]:
-        typer.echo(f"  {' and '.join(pair['parts'])} are built close, and keep {pair['gap']:.3f} m")
-    typer.echo(f"Condition number: {summary['condition']:.1f}, for {summary['parameters']} parameters")
-    typer.echo(f"Not checked: {_NOT_CHECKED}. Run it slowly first, with a hand on the stop.")
+        print_line(f"  {' and '.join(pair['parts'])} are built close, and keep {pair['gap']:.3f} m")
+    print_line(f"Condition number: {summary['condition']:.1f}, for {summary['parameters']} parameters")
+    print_line(f"Not checked: {_NOT_CHECKED}. Run it slowly first, with a hand on the stop.")

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Option
 
 from feeler.cli.options import AsJson
-from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.cli.output import check_outputs, print_json, print_line, print_table, warn
 from feeler.errors import CellError, SettingError
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ def limits(
     _print_limits(results, mass, contact_area)
     if verdict:
         _print_verdict(verdict)
-    typer.echo(f"Limits: {source}.\nA design estimate, not a certificate.")
+    print_line(f"Limits: {source}.\nA design estimate, not a certificate.")
 
 
 def _effective_mass(
@@ -164,15 +163,15 @@ def _print_limits(results: "list[ContactLimits]", mass: float | None, contact_ar
     print_table(headings[:width], (row[:width] for row in rows))
     kind = "Clamped contact" if results[0].clamped else "Transient contact"
     if mass is None:
-        typer.echo(f"\n{kind}. For speeds, give --effective-mass, or --robot and --load.")
+        print_line(f"\n{kind}. For speeds, give --effective-mass, or --robot and --load.")
         return
-    typer.echo(f"\n{kind}, effective robot mass {mass:.4g} kg. Speeds are relative: the person's own counts.")
+    print_line(f"\n{kind}, effective robot mass {mass:.4g} kg. Speeds are relative: the person's own counts.")
     if contact_area is None:
-        typer.echo("The pressure limit is not applied to the speed: give --contact-area.")
+        print_line("The pressure limit is not applied to the speed: give --contact-area.")
 
 
 def _print_verdict(verdict: "CurveVerdict") -> None:
-    typer.echo()
+    print_line()
     print_table(
         ("measured", "phase", "peak", "limit", "at [s]", ""),
         (
@@ -184,4 +183,4 @@ def _print_verdict(verdict: "CurveVerdict") -> None:
             for check in verdict.checks
         ),
     )
-    typer.echo(f"\nCurve: {verdict.verdict} (contacts: {verdict.contacts}).")
+    print_line(f"\nCurve: {verdict.verdict} (contacts: {verdict.contacts}).")

@@ -14,10 +14,15 @@ if TYPE_CHECKING:
     from feeler.logs.log import Finding
 
 
+def print_line(text: str = "", err: bool = False) -> None:
+    """Print a line on stdout, or on stderr if `err`, in the place of any line of progress."""
+    clear_progress()
+    typer.echo(text, err=err)
+
+
 def warn(message: str, severity: str = "warning") -> None:
     """Print a warning or a note on stderr."""
-    clear_progress()
-    typer.echo(f"{severity}: {message}", err=True)
+    print_line(f"{severity}: {message}", err=True)
 
 
 def warn_of(findings: Iterable["Finding"]) -> None:
@@ -28,8 +33,7 @@ def warn_of(findings: Iterable["Finding"]) -> None:
 
 def print_json(content: Any) -> None:
     """Print one JSON object on stdout."""
-    clear_progress()
-    typer.echo(json.dumps(content, allow_nan=False))
+    print_line(json.dumps(content, allow_nan=False))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

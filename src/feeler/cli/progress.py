@@ -17,14 +17,15 @@ _ERASE = "\r\x1b[K"
 class _Line(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
-        self._is_terminal, self._is_drawn = sys.stderr.isatty(), False
+        self._is_terminal, self._is_drawn, self._last_line = sys.stderr.isatty(), False, ""
         self._due = time.monotonic() + QUIET_SECONDS[self._is_terminal]
 
     def emit(self, record: logging.LogRecord) -> None:
-        if time.monotonic() < self._due:
+        text = record.getMessage()
+        if time.monotonic() < self._due or text == self._last_line:
             return
         self._due = time.monotonic() + (_REDRAW_SECONDS if self._is_terminal else QUIET_SECONDS[False])
-        text, self._is_drawn = record.getMessage(), self._is_terminal
+        self._is_drawn, self._last_line = self._is_terminal, "" if self._is_terminal else text
         # A line that wraps could not be erased.
         sys.stderr.write(
             _ERASE + text[1 - shutil.get_terminal_size().columns :] if self._is_drawn else f"{text}\n"

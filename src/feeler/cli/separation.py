@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from feeler.cli.options import AsJson, ReportPath
-from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.cli.output import check_outputs, print_json, print_line, print_table, warn
 
 if TYPE_CHECKING:
     from feeler.safety.study import Study
@@ -62,7 +62,7 @@ def separation(
         print_json(result.to_dict() | {"full_speed": full_speed_pass(result).to_dict()})
     else:
         _print_study(result)
-        typer.echo(f"{study.UNSAFE}\n{study.NOTICE}" if as_published else study.NOTICE)
+        print_line(f"{study.UNSAFE}\n{study.NOTICE}" if as_published else study.NOTICE)
 
 
 def _print_study(result: "Study") -> None:
@@ -81,11 +81,11 @@ def _print_study(result: "Study") -> None:
         )
     headings = "strategy", "cycle [s]", "nearest [m]", "violations", "late braking", "touches", "costs most"
     print_table(headings, rows)
-    typer.echo(f"\nThe programme takes {result.nominal_time:.2f} s. Counts are steps of {found['step']:g} s.")
+    print_line(f"\nThe programme takes {result.nominal_time:.2f} s. Counts are steps of {found['step']:g} s.")
     for name, own in found["strategies"].items():
         if own["cycle_time"] is None:
-            typer.echo(f"{name}: {own['outcome']}.")
+            print_line(f"{name}: {own['outcome']}.")
     for subject, text in result.assumptions:
         if subject.startswith(("Motion of", "Effective mass")):
-            typer.echo(f"{subject}: {text}")
-    typer.echo("Every assumption is in --report and --json.")
+            print_line(f"{subject}: {text}")
+    print_line("Every assumption is in --report and --json.")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from feeler.cli.options import AsJson, ReportPath
-from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.cli.output import check_outputs, print_json, print_line, print_table, warn
 from feeler.errors import OutputError, SettingError
 
 if TYPE_CHECKING:
@@ -82,23 +82,23 @@ def simulate(
         write_simulation_report(report, study)
     if as_json:
         return print_json(study.to_dict())
-    typer.echo(f"\n{loaded.description}\n{NOTE}\n" if loaded.description else f"\n{NOTE}\n")
+    print_line(f"\n{loaded.description}\n{NOTE}\n" if loaded.description else f"\n{NOTE}\n")
     changes = [(f"{change.t:.3f}", change.mode, change.cause or "") for change in study.with_reaction.changes]
     print_table(("time [s]", "the arm is", "cause"), [("0.000", "working", ""), *changes])
-    typer.echo()
+    print_line()
     print_table(HEADINGS, touch_rows(study))
     if files:
-        typer.echo("\nTo go on from the logs, as you would from your own arm's:\n")
+        print_line("\nTo go on from the logs, as you would from your own arm's:\n")
         _suggest("calibrate", files["free.csv"], "--robot", files["arm.toml"], "-o", files["calibrated.toml"])
         _suggest("detect", files["with_reaction.csv"], "--robot", files["calibrated.toml"])
 
 
 def _progress(work: str) -> None:
-    typer.echo(f"{work} ...", err=True)
+    print_line(f"{work} ...", err=True)
 
 
 def _suggest(*words: object) -> None:
-    typer.echo(f"  feeler {shlex.join(map(str, words))}")
+    print_line(f"  feeler {shlex.join(map(str, words))}")
 
 
 def _prepare(folder: Path, names: tuple[str, ...]) -> dict[str, Path]:
@@ -146,12 +146,12 @@ def _serve(scenario: "Scenario", output: Path | None, ports: tuple[int, int], se
         for robot, file in zip(calibrate_served(scenario), files, strict=True):
             save_robot(robot, file)
         for_rtde, for_modbus = (("--robot", file.resolve()) for file in files)
-        typer.echo(
+        print_line(
             f"Serving a simulated {scenario.robot.name} until Ctrl-C. In another terminal, type one of:\n"
         )
         _suggest("watch", f"rtde://127.0.0.1:{rtde.port}", *for_rtde)
         _suggest("watch", f"rtde://127.0.0.1:{rtde.port}", *for_rtde, "--pause", "--resume")
         _suggest("watch", f"modbus://127.0.0.1:{modbus.port}", *for_modbus)
-        typer.echo()
+        print_line()
         for line in serve(scenario, rtde, modbus, seconds):
-            typer.echo(line)
+            print_line(line)

@@ -11,7 +11,7 @@ import typer
 
 from feeler.cli.detect import print_detection
 from feeler.cli.options import ColumnMapPath, RobotSource, Topic, WrenchTopic
-from feeler.cli.output import check_outputs, warn, warn_of
+from feeler.cli.output import check_outputs, print_line, warn, warn_of
 from feeler.errors import SettingError
 
 
@@ -105,7 +105,7 @@ def watch(
             faults += update.reading.faults
             show(update)
     if not as_json:
-        typer.echo()
+        print_line()
         print_detection(stream.name, Detection(tuple(events), tuple(faults)))
 
 

@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-import typer
 from rich import box
 from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from feeler.cli.output import print_json, warn_of
+from feeler.cli.output import print_json, print_line, warn_of
 from feeler.detection.results import Fault
 from feeler.live.watching import Update, Watch
 
@@ -111,7 +110,7 @@ def plain_lines() -> Iterator[Show]:
     def show(update: Update) -> None:
         warn_of(update.findings)
         for line in filter(None, map(_in_words, news.of(update))):
-            typer.echo(line)
+            print_line(line)
 
     yield show
 

@@ -4,11 +4,10 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
 from typer import Option
 
 from feeler.cli.options import AsJson, ReportPath, RobotSource
-from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.cli.output import check_outputs, print_json, print_line, print_table, warn
 from feeler.errors import SettingError
 
 if TYPE_CHECKING:
@@ -71,20 +70,20 @@ def bench(
 
 def _progress(stage: str, done: int, total: int) -> None:
     if not done:
-        typer.echo(f"{stage} (the first run also compiles) ...", err=True)
+        print_line(f"{stage} (the first run also compiles) ...", err=True)
     elif total > 1 and 4 * done // total > 4 * (done - 1) // total:
-        typer.echo(f"{stage}: {done} of {total}", err=True)
+        print_line(f"{stage}: {done} of {total}", err=True)
 
 
 def _print(result: "Bench") -> None:
-    typer.echo(f"Simulated results for {result.name}; no measurement of a real arm.\n")
+    print_line(f"Simulated results for {result.name}; no measurement of a real arm.\n")
     print_table(("simulated", "with feeler", "without"), result.rows())
-    typer.echo()
+    print_line()
     joints = [f"joint {number}" for number in range(1, len(result.drives[0].values) + 1)]
     rows = (
         (f"{f.name} [{f.unit}]", *(f"{value:.3g}" for value in f.values), f.source) for f in result.drives
     )
     print_table(("drives", *joints, "from"), rows)
-    typer.echo()
+    print_line()
     for assumption in result.assumptions:
-        typer.echo(textwrap.fill(assumption, 110, initial_indent="- ", subsequent_indent="  "))
+        print_line(textwrap.fill(assumption, 110, initial_indent="- ", subsequent_indent="  "))

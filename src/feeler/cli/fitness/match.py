@@ -2,12 +2,11 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 from feeler.cli.fitness.rate import OwnArms
 from feeler.cli.options import AsJson, ReportPath
-from feeler.cli.output import check_outputs, print_json, print_table
+from feeler.cli.output import check_outputs, print_json, print_line, print_table
 from feeler.errors import SettingError
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ def match(
             return
         rows = ((p.key, p.name, p.group, ", ".join(p.operations)) for p in PROCESSES.values())
         print_table(("process", "name", "group", "basic operations"), rows)
-        typer.echo("\n`feeler fitness match PROCESS` lists its quality metrics.")
+        print_line("\n`feeler fitness match PROCESS` lists its quality metrics.")
         return
     chosen = find_process(process)
     content = {"process": chosen.to_dict(), "links": LINKS_NOTE}
@@ -53,7 +52,7 @@ def match(
             print_json(content)
         else:
             _print_process(chosen)
-            typer.echo(
+            print_line(
                 f"\n{LINKS_NOTE}\nThe limits are yours to set: --limit disturbance=5 --limit positioning=0.1"
             )
         return
@@ -74,12 +73,12 @@ def match(
         ("arm", "verdict", "reason"), ((m.arm.label, m.verdict, "\n".join(m.reasons)) for m in matches)
     )
     if unjudged:
-        typer.echo(f"\nNot judged, for lack of a limit: {', '.join(unjudged)}.")
-    typer.echo(f"{LINKS_NOTE}\nPublished figures: {CREDIT}.")
+        print_line(f"\nNot judged, for lack of a limit: {', '.join(unjudged)}.")
+    print_line(f"{LINKS_NOTE}\nPublished figures: {CREDIT}.")
 
 
 def _print_process(process: "Process") -> None:
-    typer.echo(f"{process.name} ({process.group}): {', '.join(process.operations)}.\n")
+    print_line(f"{process.name} ({process.group}): {', '.join(process.operations)}.\n")
     rows = (
         (q.key, q.name, q.unit or "", q.meaning, ", ".join(q.metrics) or "none") for q in process.qualities
     )

@@ -4,11 +4,10 @@ import textwrap
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from feeler.cli.options import AsJson
-from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.cli.output import check_outputs, print_json, print_line, print_table, warn
 from feeler.errors import OutputError, SettingError
 
 _TEMPLATE_LINES = 4
@@ -32,7 +31,7 @@ def protocol(
             raise SettingError("-o writes one test's template. Name the test, or 'arm'.")
         gives = {name: [m.symbol for m in METRICS.values() if m.test == name] for name in PROTOCOLS}
         print_table(("test", "metrics"), ((name, ", ".join(symbols)) for name, symbols in gives.items()))
-        typer.echo("\n`feeler fitness protocol TEST` says how to run one; `protocol arm` prints an arm file.")
+        print_line("\n`feeler fitness protocol TEST` says how to run one; `protocol arm` prints an arm file.")
         return
     test = choose("test", test, [*PROTOCOLS, "arm"])
     template = arm_template() if test == "arm" else PROTOCOLS[test].template
@@ -43,7 +42,7 @@ def protocol(
         with replacing(output) as scratch:
             scratch.write_text(template, encoding="utf-8")
     if test == "arm":
-        typer.echo(f"Wrote {output}." if output else template.rstrip())
+        print_line(f"Wrote {output}." if output else template.rstrip())
         return
     own = PROTOCOLS[test]
     metrics = "; ".join(f"{m.symbol}, {m.name} [{m.unit}]" for m in METRICS.values() if m.test == test)
@@ -57,11 +56,11 @@ def protocol(
         "",
         f"Files: {own.files}",
     ):
-        typer.echo(textwrap.fill(paragraph, 100, subsequent_indent="   "))
+        print_line(textwrap.fill(paragraph, 100, subsequent_indent="   "))
     lines = template.splitlines()
-    typer.echo("\n" + "\n".join(lines[:_TEMPLATE_LINES] + ["..."] * (len(lines) > _TEMPLATE_LINES)))
-    typer.echo(f"\nWrote {output}." if output else "\n-o FILE.csv writes this template.")
-    typer.echo(f"Then: feeler fitness measure {test} FILE... --into ARM.toml")
+    print_line("\n" + "\n".join(lines[:_TEMPLATE_LINES] + ["..."] * (len(lines) > _TEMPLATE_LINES)))
+    print_line(f"\nWrote {output}." if output else "\n-o FILE.csv writes this template.")
+    print_line(f"Then: feeler fitness measure {test} FILE... --into ARM.toml")
 
 
 def measure(
@@ -105,9 +104,9 @@ def measure(
         (name, METRICS[name].name, value.text(METRICS[name].unit)) for name, value in result.values.items()
     )
     print_table(("metric", "name", "value"), rows)
-    typer.echo()
+    print_line()
     for name, finding in result.details.items():
-        typer.echo(f"{name}: {finding}")
-    typer.echo(f"Trials: {result.record.trials}. Formula: {result.record.variant}.")
+        print_line(f"{name}: {finding}")
+    print_line(f"Trials: {result.record.trials}. Formula: {result.record.variant}.")
     if into:
-        typer.echo(f"Gathered in {into}.")
+        print_line(f"Gathered in {into}.")

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 from feeler.cli.options import AsJson, ReportPath
-from feeler.cli.output import check_outputs, print_json, print_table, warn
+from feeler.cli.output import check_outputs, print_json, print_line, print_table, warn
 from feeler.errors import SettingError
 
 if TYPE_CHECKING:
@@ -46,13 +45,13 @@ def atlas(
         print_json(result.to_dict())
         return
     _print_ratings(result.ratings)
-    typer.echo(
+    print_line(
         "\nPairs that a Mann–Whitney test does not tell apart (p ≥ 0.05; that does not make them equal):"
     )
     for name, others in result.alike().items():
-        typer.echo(f"  {name}: " + ", ".join(f"{other} {p:.3f}" for other, p in others.items()))
-    typer.echo("They chain into: " + " | ".join(", ".join(group) for group in result.groups))
-    typer.echo(f"\n{result.reference.summary}\nPublished figures: {CREDIT}.")
+        print_line(f"  {name}: " + ", ".join(f"{other} {p:.3f}" for other, p in others.items()))
+    print_line("They chain into: " + " | ".join(", ".join(group) for group in result.groups))
+    print_line(f"\n{result.reference.summary}\nPublished figures: {CREDIT}.")
 
 
 def classify(
@@ -83,13 +82,13 @@ def classify(
         return
     _print_ratings(ratings)
     for rating in ratings:
-        typer.echo(f"\n{rating.arm.label}: {rating.explanation}")
+        print_line(f"\n{rating.arm.label}: {rating.explanation}")
         if rating.open_tests:
             rows = ((t.test, ", ".join(t.metrics), *t.verdicts) for t in rating.open_tests)
             print_table(("test to do", "gives", "with those above: at best", "at worst"), rows)
         for note in rating.arm.notes:
-            typer.echo(f"  {note}")
-    typer.echo(f"\n{reference.summary}")
+            print_line(f"  {note}")
+    print_line(f"\n{reference.summary}")
 
 
 def tree(
@@ -115,8 +114,8 @@ def tree(
     if as_json:
         print_json({"tree": root.to_dict(), "reference": reference.to_dict(), "source": CREDIT})
         return
-    typer.echo("\n".join(root.lines()))
-    typer.echo(f"\n{reference.summary}\nPublished figures: {CREDIT}.")
+    print_line("\n".join(root.lines()))
+    print_line(f"\n{reference.summary}\nPublished figures: {CREDIT}.")
 
 
 def _reference(arms: Sequence["Arm"], as_published: bool, refit: bool) -> "Reference":
