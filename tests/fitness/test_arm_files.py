@@ -8,7 +8,7 @@ from feeler.fitness.errors import FitnessError
 from feeler.fitness.metrics import Value
 from feeler.fitness.protocols import arm_template
 
-STORED = Path(__file__).with_name("format_1.toml")
+STORED = Path(__file__).parents[1] / "stored" / "fitness_1.toml"
 
 
 def measured(test, **values):
