@@ -1,5 +1,7 @@
 """The `feeler` command. Command modules import heavy libraries inside their function, so help is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -32,6 +34,9 @@ app.add_typer(fitness, name="fitness")
 
 def main() -> None:
     """Run the command line. Bad input ends with a message on stderr and exit status 2."""
+    # Searching Numba's many objects for garbage, on import and again on exit, would take half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         with showing_progress():
             app(prog_name="feeler")

@@ -38,18 +38,12 @@ def print_json(content: Any) -> None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print a table on stdout, with no cell cut short and none read as markup."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
+    from rich.cells import cell_len, set_cell_size  # Rich's own table takes seconds for an hour's events.
 
-    clear_progress()
-    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for row in rows:
-        table.add_row(*row)
-    console = Console(markup=False, emoji=False, highlight=False, width=10_000)
-    with console.capture() as text:  # Rich itself fails on a heading such as N/cm² in an ASCII locale.
-        console.print(table)
-    typer.echo(text.get(), nl=False)
+    table = [headings, *rows]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    head, *body = ("   ".join(map(set_cell_size, row, widths)) for row in table)
+    print_line("\n".join(line.rstrip() for line in (head, "-" * cell_len(head), *body)))
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
