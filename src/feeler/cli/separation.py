@@ -82,6 +82,7 @@ def _print_study(result: "Study") -> None:
     headings = "strategy", "cycle [s]", "nearest [m]", "violations", "late braking", "touches", "costs most"
     print_table(headings, rows)
     print_line(f"\nThe programme takes {result.nominal_time:.2f} s. Counts are steps of {found['step']:g} s.")
+    print_line("In a violation the arm is faster than permitted; it is late if it is not yet braking fully.")
     for name, own in found["strategies"].items():
         if own["cycle_time"] is None:
             print_line(f"{name}: {own['outcome']}.")
