@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,10 +38,12 @@ def print_json(content: Any) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a table on stdout, with no cell cut short and none read as markup."""
+    """Print a table on stdout, with no cell cut short or read as markup. A cell may hold several lines."""
     from rich.cells import cell_len, set_cell_size  # Rich's own table takes seconds for an hour's events.
 
-    table = [headings, *rows]
+    table = [headings]
+    for row in rows:
+        table += zip_longest(*(cell.split("\n") for cell in row), fillvalue="")
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     head, *body = ("   ".join(map(set_cell_size, row, widths)) for row in table)
     print_line("\n".join(line.rstrip() for line in (head, "-" * cell_len(head), *body)))
