@@ -83,3 +83,4 @@ from .safety.limits import contact_limits as contact_limits
 from .safety.study import separation as separation
 
 __version__: str
+from .station.running import Station as Station

@@ -33,7 +33,10 @@ class Link:
     def greet(self, *first, major=5, slider=None, started=b"\x00\x04S\x01"):
         """Go through RTDE's opening. `first` leaves with its last reply, so that no delay comes between."""
         replies = [bytes.fromhex("00045601"), packet("v", struct.pack(">4I", major, 15, 0, 0))]
-        replies.append(packet("O", b"\x01" + JOINT_TYPES + b",DOUBLE" * bool(slider)))
+        # This controller has none of the status but the slider, so the client has to ask again.
+        types = b"\x01" + JOINT_TYPES + (b",DOUBLE" if slider else b",NOT_FOUND")
+        replies.append(packet("O", types + b",NOT_FOUND" * 3))
+        replies.append(packet("O", types.removesuffix(b",NOT_FOUND")))
         for reply in [*replies, *([packet("I", slider)] if slider else []), started + b"".join(first)]:
             self.hear()
             self.send(reply)

@@ -217,14 +217,15 @@ def test_the_load_fields_are_the_protocols_bytes_and_an_impossible_payload_is_an
     def script(link):
         recipe = packet("O", b"\x01" + JOINT_TYPES + b",DOUBLE,VECTOR3D,UINT64")
         start = packet("S", b"\x01") + data(0, 2.5) + data(1, 2500)
-        for reply in packet("V", b"\x01"), packet("v", struct.pack(">4I", 5, 15, 0, 0)), recipe, start:
+        recipes = packet("O", recipe[3:] + b",NOT_FOUND" * 4), recipe
+        for reply in packet("V", b"\x01"), packet("v", struct.pack(">4I", 5, 15, 0, 0)), *recipes, start:
             link.hear()
             link.send(reply)
         link.hold()
 
     with scripted(script) as (port, links):
         sample, outage = take(f"rtde://127.0.0.1:{port}", 2, controller_payload=True, contact_output="TO1")
-    assert links[0].heard[2].endswith(b"actual_current,payload,payload_cog,actual_digital_output_bits")
+    assert links[0].heard[3].endswith(b"actual_current,payload,payload_cog,actual_digital_output_bits")
     assert sample.loads == {"payload_mass": 2.5, "payload_com": (0.01, 0.02, 0.03), "tool_contact": 1}
     assert outage.kind == "impossible_payload"
 

@@ -10,6 +10,7 @@ from hypothesis import given, strategies as st
 from feeler.errors import SourceError
 from feeler.live import rtde_wire as wire
 from feeler.live.rtde import RtdeSource
+from feeler.live.slider import Slider
 from feeler.live.source import Sample
 from feeler.simulation.controllers import RtdeController
 from tests.live.peers import JOINT_TYPES, PATIENCE, closed_port, data, packet, scripted
@@ -50,7 +51,9 @@ def test_the_opening_is_the_published_bytes_and_nothing_else_is_written(major, r
     with scripted(lambda link: (link.greet(data(1.5, *VALUES), major=major), link.hold())) as (port, links):
         assert take(source_at(port, rate=rate), 1) == [sample(1.5)]
     recipe = bytes.fromhex("00364f" + asked.ljust(16, "0")) + FIELDS
-    assert links[0].heard == [*map(bytes.fromhex, ("0005560002", "000376")), recipe, b"\x00\x03\x53", b""]
+    wished = b"\x00\x71" + recipe[2:] + b",target_speed_fraction,speed_scaling,robot_mode,safety_mode"
+    opening = map(bytes.fromhex, ("0005560002", "000376"))
+    assert links[0].heard == [*opening, wished, recipe, b"\x00\x03\x53", b""]
 
 
 def test_the_slider_packet_is_the_published_bytes():
@@ -60,11 +63,12 @@ def test_the_slider_packet_is_the_published_bytes():
 
     with scripted(script) as (port, links):
         source = source_at(port)
-        source.claims_slider = True
+        slider = Slider(source)
         for _ in islice(source, 1):
-            source.set_slider(0.25)
-    assert source.slider == 0.75
-    assert links[0].heard[3] == b"\x00\x2aIspeed_slider_mask,speed_slider_fraction"
+            slider.look(0.0, True)
+            slider.follow(0.25)
+    assert slider.found == 0.75
+    assert links[0].heard[4] == b"\x00\x2aIspeed_slider_mask,speed_slider_fraction"
     assert links[0].heard[-1] == bytes.fromhex("00 10 55 01 00 00 00 01 3f d0 00 00 00 00 00 00")
 
 

@@ -7,8 +7,8 @@ import pytest
 
 import feeler
 from feeler.errors import SourceError
-from feeler.live import slider
-from feeler.live.source import Sample
+from feeler.live import Notices, Reactions, Sample, slider
+from feeler.live.supervisor import Supervisor
 from feeler.simulation.controllers import RtdeController
 from tests.live.peers import PATIENCE, publish, streaming, wait_until
 from tests.live.runs import touched_run
@@ -20,10 +20,16 @@ class Pendant:
     def __init__(self, monkeypatch, resumes):
         self.t, self.position, self.sent, self.follows = 0.0, 0.6, [], True
         self.lagging = [0.6] * 5
-        monkeypatch.setattr(slider, "time", SimpleNamespace(monotonic=lambda: self.t))
-        self.pause = slider.SliderPause(self, resumes)
+        monkeypatch.setattr(slider, "time", SimpleNamespace(perf_counter=lambda: self.t))
+        self.name, self.notices = "the pendant", Notices()
+        self.inputs = SimpleNamespace(claims={}, send=self.set_slider)
+        self.pause = slider.Slider(self)
+        self.supervisor = Supervisor(6, Reactions(resumes=resumes, retreat_distance=0), slider=self.pause)
 
-    def set_slider(self, fraction):
+    def warnings(self):
+        return [finding.kind for finding in self.notices.take()]
+
+    def set_slider(self, _, mask, fraction):
         self.sent.append(fraction)
         self.position = fraction if self.follows else self.position
 
@@ -33,7 +39,7 @@ class Pendant:
             self.t += 0.01
             self.slider, *self.lagging = *self.lagging, self.position
             sample = Sample(self.t, [0] * 6, [0] * 6) if is_connected else None
-            self.pause.follow(feeler.Reading(self.t, state, torque[0], torque, torque), sample)
+            self.supervisor.step(feeler.Reading(self.t, state, torque[0], torque, torque), sample, None, None)
         return self.position
 
 
@@ -58,7 +64,7 @@ def test_asked_to_resume_it_ramps_to_where_it_was_found(monkeypatch):
     # The packets still show 0, and then that first rise, which is no hand on the pendant.
     assert (pendant.feel("contact", 0.02), pendant.feel("normal", 1.9)) == (0, 0)
     assert pendant.feel("normal", 1) == max(pendant.sent) == 0.6
-    assert np.diff(pendant.sent).max() < 0.02
+    assert np.diff(pendant.sent).max() == pytest.approx(0.01 / 0.5)
     assert not pendant.pause.is_holding
 
 
@@ -74,9 +80,9 @@ def test_a_slider_that_does_not_follow_is_noticed(monkeypatch):
     pendant = Pendant(monkeypatch, False)
     pendant.follows = False
     pendant.feel("contact", 0.4)
-    assert not pendant.pause.is_ignored
+    assert not pendant.warnings()
     pendant.feel("contact", 0.2)
-    assert pendant.pause.is_ignored
+    assert pendant.warnings() == ["slider_ignored"]
 
 
 def test_a_touch_pauses_the_controller_and_a_second_client_is_told_why_it_cannot():

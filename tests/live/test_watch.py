@@ -15,7 +15,7 @@ from numba.core.event import install_recorder
 
 import feeler
 from feeler.errors import OutputError
-from feeler.live import recording, watching
+from feeler.live import recording
 from feeler.live.replay import ReplaySource
 from feeler.simulation.controllers import RtdeController
 from tests.live.peers import PATIENCE, streaming, wait_until
@@ -88,7 +88,7 @@ def test_a_stalled_loop_and_a_stalled_disk_hold_up_no_reading_and_lose_no_event(
     robot, log, events, _ = touched_run()
     write, disk = recording.Recorder._write, threading.Event()
     monkeypatch.setattr(recording.Recorder, "_write", lambda *args: disk.wait(PATIENCE) and write(*args))
-    monkeypatch.setattr(watching, "MOST_WAITING", 10)
+    monkeypatch.setattr("feeler.live.loop.MOST_WAITING", 10)
     with feeler.Watch(at_once(log), robot, record=tmp_path / "run.csv") as running:
         loop = iter(running)
         next(loop)

@@ -27,7 +27,7 @@ class Browser:
         command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", chromium, *flags]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         self._unread, self._calls, self._tab, self._loaded = b"", 0, {}, False
-        self.problems = []
+        self.problems, self._home = [], "about:blank"
         target = self.call("Target.createTarget", url="about:blank")
         self._tab = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Log", "Network"):
@@ -35,6 +35,14 @@ class Browser:
 
     def open(self, path, width=1280, height=900):
         """Load a report, check that it drew every plot and fits the window, and return the plots' ids."""
+        self.visit(path.resolve(strict=True).as_uri(), width, height)
+        marks = self.run(_MARKS)
+        assert all(marks.values()), f"empty plots among {marks}"
+        assert self.run("document.documentElement.scrollWidth") <= width
+        return list(marks)
+
+    def visit(self, url, width=1280, height=900):
+        """Load a page. One that is served may ask its own server for more."""
         self.call(
             "Emulation.setDeviceMetricsOverride",
             width=width,
@@ -42,14 +50,11 @@ class Browser:
             deviceScaleFactor=1,
             mobile=False,
         )
+        self._home = url
         self.problems, self._loaded = [], False
-        self.call("Page.navigate", url=path.resolve(strict=True).as_uri())
+        self.call("Page.navigate", url=url)
         while not self._loaded:
             self._receive()
-        marks = self.run(_MARKS)
-        assert all(marks.values()), f"empty plots among {marks}"
-        assert self.run("document.documentElement.scrollWidth") <= width
-        return list(marks)
 
     def run(self, expression):
         """Return the value of a JavaScript expression, once the page has drawn what it was asked to."""
@@ -76,6 +81,9 @@ class Browser:
         self._process.terminate()
         self._process.communicate(timeout=_PATIENCE)
 
+    def _is_foreign(self, url):
+        return url.startswith("http") and not url.startswith(self._home)
+
     def _receive(self):
         while b"\0" not in self._unread:
             assert select.select([self._process.stdout], [], [], _PATIENCE)[0], "Chromium does not answer"
@@ -90,7 +98,7 @@ class Browser:
             event == "Runtime.exceptionThrown"
             or (event == "Runtime.consoleAPICalled" and details["type"] == "error")
             or (event == "Log.entryAdded" and details["entry"]["level"] == "error")
-            or (event == "Network.requestWillBeSent" and details["request"]["url"].startswith("http"))
+            or (event == "Network.requestWillBeSent" and self._is_foreign(details["request"]["url"]))
         ):
             self.problems.append(details)
         return message

@@ -27,7 +27,7 @@ def during(start, end=np.inf):
 
 def supervise(external=0.0, place=None, change=None, has_tasks=False, **expected):
     """Return the reviews, and the entries as (kind, start, end, size). Any torque is called a hit."""
-    stage = process.Supervisor.rows(channel_count=JOINTS, has_tasks=has_tasks)[0]
+    stage = process.ProcessMonitor.rows(channel_count=JOINTS, has_tasks=has_tasks)[0]
     external, change, count = external + np.zeros((len(T), JOINTS)), change or {}, len(T)
     directions = np.outer([change.get("mass", 0), 0, 0, 0, 1], KILOGRAM)
     noise = {"fast_variance": 0.1, "smooth_variance": 0.1}

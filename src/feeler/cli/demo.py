@@ -1,12 +1,16 @@
 """`feeler demo`: the main job, on a simulated arm."""
 
 import math
+import socket
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from feeler.cli.output import announce, check_outputs, print_line, print_table, simulated_files, suggest
+from feeler.cli.run import run
+from feeler.errors import SettingError
 
 if TYPE_CHECKING:
     from feeler.report.truth import Pairing
@@ -16,14 +20,29 @@ _NOTE = (
     "current and a base force sensor. feeler is told nothing of its friction, true masses, part, press or "
     "cable. A real arm is harder."
 )
+_LIVE_NOTE = (
+    "Simulated: a UR5e on a base sensor, in MuJoCo, picks a part and presses it down. Every 30 s a "
+    "generated person walks up, pushes its forearm and leaves."
+)
 
 
 def demo(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the reports and logs.")
     ] = Path("feeler-demo"),
+    live: Annotated[
+        bool, typer.Option("--live", help="Run a simulated cell in real time instead, with a live page.")
+    ] = False,
+    port: Annotated[int | None, typer.Option(help="Of that page; by default any free one.")] = None,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="N", help="End --live after so long, not at Ctrl-C.")
+    ] = None,
 ) -> None:
     """Simulate an arm at work, learn its task, and find and locate the pushes and hits that it was given."""
+    if live:
+        return _run_live(output, port, seconds)
+    if port is not None or seconds is not None:
+        raise SettingError("--port and --seconds go with --live. Add it, or leave them out.")
     names = ("arm.toml", "free.csv", "task.csv", "touched.csv", "calibrated.toml", "calibration.html")
     files = [*simulated_files(output, *names).values(), output / "report.html"]
     check_outputs(files, [])
@@ -72,6 +91,42 @@ def demo(
     print_line("The same job, as you would run it on your own arm's logs:\n")
     suggest("calibrate", free_file, "--task", task_file, "--robot", arm_file, "-o", calibrated_file)
     suggest("detect", touched_file, "--robot", calibrated_file, "--report", output / "simulated_again.html")
+
+
+def _run_live(output: Path, port: int | None, seconds: float | None) -> None:
+    from feeler.files import replacing
+    from feeler.live.listening import free_port
+    from feeler.robot.file import save_robot
+    from feeler.simulation.controllers import NetFtController, RtdeController
+    from feeler.simulation.live_demo import STATION, demo_scenario, play
+    from feeler.simulation.loop import calibrate_in_simulation
+
+    robot_file, station_file = simulated_files(output, "live_arm.toml", "station.toml").values()
+    check_outputs([robot_file, station_file], [])
+    announce("Calibrating a simulated arm (the first run also compiles, for about half a minute)")
+    scenario, ending = demo_scenario(), threading.Event()
+    save_robot(calibrate_in_simulation(scenario.robot, scenario.plant, work=scenario.work)[0], robot_file)
+    with RtdeController() as rtde, NetFtController() as base:
+        ports = {
+            "rtde": rtde.port,
+            "base": base.port,
+            "people": free_port(socket.SOCK_DGRAM),
+            "page": free_port() if port is None else port,
+        }
+        with replacing(station_file) as scratch:
+            scratch.write_text(STATION.format(robot=robot_file.name, **ports), encoding="utf-8")
+        print_line(
+            f"{_LIVE_NOTE}\nThis is `feeler run {station_file}`. Open http://127.0.0.1:{ports['page']}/\n"
+        )
+        cell = threading.Thread(
+            target=play, args=(scenario, rtde, base, ports["people"], ending), daemon=True
+        )
+        cell.start()
+        try:
+            run(station_file, seconds)
+        finally:
+            ending.set()
+            cell.join()
 
 
 def _cells(pair: "Pairing") -> tuple[str, ...]:

@@ -14,7 +14,9 @@ from feeler.cli.detect import detect
 from feeler.cli.excite import excite
 from feeler.cli.fitness import fitness
 from feeler.cli.limits import limits
+from feeler.cli.live import RosCommand
 from feeler.cli.progress import showing_progress
+from feeler.cli.run import reset, run
 from feeler.cli.separation import separation
 from feeler.cli.simulate import simulate
 from feeler.cli.tolerate import tolerate
@@ -29,8 +31,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _DESIGN, _COMMISSION = (limits, separation, simulate), (check, convert, excite, calibrate)
-for command in (demo, *_DESIGN, *_COMMISSION, watch, detect, tolerate):
-    app.command()(command)
+for command in (demo, *_DESIGN, *_COMMISSION, watch, run, reset, detect, tolerate):
+    app.command(cls=RosCommand if command in (watch, run) else None)(command)
 app.add_typer(fitness, name="fitness")
 
 

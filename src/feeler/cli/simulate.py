@@ -138,8 +138,11 @@ def _serve(scenario: "Scenario", output: Path | None, ports: tuple[int, int], se
     from feeler.simulation.serving import as_served, calibrate_served, serve
 
     scenario = as_served(scenario)
-    if scenario.work.picks or scenario.work.presses:
-        warn("The stand-in controllers declare no payload and no tool contact, so `watch` will feel both.")
+    work = scenario.work
+    loads = ["--controller-payload"] * bool(work.picks) + ["--contact-output", "DO0"] * bool(work.presses)
+    if loads:
+        over = "Over Modbus, the" if work.declares else "The"
+        warn(f"{over} stand-in declares no payload and no tool contact, so `watch` will feel both.")
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         folder = output or Path(stack.enter_context(TemporaryDirectory(prefix="feeler-")))
         files = simulated_files(folder, "rtde.toml", "modbus.toml").values()
@@ -149,7 +152,8 @@ def _serve(scenario: "Scenario", output: Path | None, ports: tuple[int, int], se
         announce("Calibrating on simulated free motion")
         for robot, file in zip(calibrate_served(scenario), files, strict=True):
             save_robot(robot, file)
-        for_rtde, for_modbus = (("--robot", file.resolve()) for file in files)
+        for_rtde, for_modbus = (["--robot", str(file.resolve())] for file in files)
+        for_rtde += loads if work.declares else []
         print_line(
             f"Serving a simulated {scenario.robot.name} until Ctrl-C. In another terminal, type one of:\n"
         )

@@ -1,15 +1,13 @@
 """`feeler watch`: feel touches as they happen."""
 
-import signal
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import deque
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from feeler.cli.detect import print_detection
+from feeler.cli.live import follow
 from feeler.cli.options import (
     ColumnMapPath,
     Method,
@@ -22,12 +20,16 @@ from feeler.cli.options import (
 from feeler.cli.output import check_outputs, print_line, warn, warn_of
 from feeler.errors import SettingError
 
+MOST_LISTED = 1000
+"""Of the events at the end, so that memory stays flat."""
+
 
 def watch(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="SOURCE", help="rtde://HOST[:PORT], modbus://HOST[:PORT], or a log to replay."
+            metavar="SOURCE",
+            help="rtde://HOST[:PORT], modbus://HOST[:PORT], ros2://TOPIC, or a log to replay.",
         ),
     ],
     robot: RobotSource,
@@ -85,13 +87,20 @@ def watch(
         str | None,
         typer.Option(metavar="OUTPUT", help="A UR's output that is on while the tool is meant to touch."),
     ] = None,
+    base_sensor: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="A base sensor: netft://HOST[:PORT] or ros2://TOPIC.")
+    ] = None,
+    counts: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="FORCE TORQUE", help="A Net F/T's counts for a newton, and for a newton metre."),
+    ] = None,
 ) -> None:
     """Feel touches live, from a controller or a replayed log. Not a safety function."""
-    from feeler.cli.watch_view import json_lines, plain_lines, terminal_view
     from feeler.detection.results import Detection, Event, Fault, ProcessEvent
     from feeler.live.address import open_source
     from feeler.live.watching import Watch
     from feeler.robot.file import load_robot
+    from feeler.station.resetting import ResetListener
 
     if states and not as_json:
         raise SettingError("--states adds to --json. Give both, or neither.")
@@ -112,6 +121,8 @@ def watch(
         payload_mass=payload_mass,
         payload_com=payload_com,
         contact_output=contact_output,
+        base_sensor=base_sensor,
+        counts=counts,
     )
     running = Watch(
         stream,
@@ -126,37 +137,17 @@ def watch(
     )
     warn_of(running.findings)
     warn(f"watching {stream.name}. This is not a safety function. Ctrl-C ends it.", "note")
-    view = json_lines(states) if as_json else terminal_view(running) if sys.stdout.isatty() else plain_lines()
-    events: list[Event] = []
-    faults: list[Fault] = []
-    process: list[ProcessEvent] = []
-    with running, _ended_by_signals(running.stop), view as show:
-        for update in running:
-            events += update.reading.events
-            faults += update.reading.faults
-            process += update.reading.process
-            show(update)
+    if pause:
+        running.add_output(ResetListener(source))
+    events: deque[Event] = deque(maxlen=MOST_LISTED)
+    faults: deque[Fault] = deque(maxlen=MOST_LISTED)
+    process: deque[ProcessEvent] = deque(maxlen=MOST_LISTED)
+    for update in follow(running, as_json, states):
+        events += update.reading.events
+        faults += update.reading.faults
+        process += update.reading.process
     if not as_json:
         print_line()
         print_detection(stream.name, Detection(tuple(events), tuple(faults), process=tuple(process)))
-
-
-@contextmanager
-def _ended_by_signals(stop: Callable[[], None]) -> Iterator[None]:
-    """Let Ctrl-C or SIGTERM end the watch in good order, and a second one end it at once."""
-
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-    def end(*_: object) -> None:
-        restore()
-        stop()
-
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    for number in before:
-        signal.signal(number, end)
-    try:
-        yield
-    finally:
-        restore()
+        if MOST_LISTED in (len(events), len(faults), len(process)):
+            warn(f"only the last {MOST_LISTED} of each kind are listed and counted.", "note")

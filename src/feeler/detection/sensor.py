@@ -215,10 +215,13 @@ class Sensor:
         self._take()
         self._take_process()
         result = Detection(tuple(self._events), tuple(self._faults), process=tuple(self._process))
-        self._process.clear()
-        self._events.clear()
-        self._faults.clear()
+        self.forget()
         return result
+
+    def forget(self) -> None:
+        """Let go of all that has ended so far, so that memory stays flat. `finish` then leaves it out."""
+        for ended in (self._events, self._faults, self._process):
+            ended.clear()
 
     def _take(self) -> tuple[tuple[Event, ...], tuple[Fault, ...]]:
         self._engine.collect()

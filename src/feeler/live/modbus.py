@@ -72,15 +72,16 @@ class ModbusSource(NetworkSource):
         self.registers.decode(0.0, words)
 
     def _samples(self, connection: socket.socket) -> Iterator[Sample]:
-        client, due = self._client(connection, self.timeout), time.monotonic()
+        client, due = self._client(connection, self.timeout), time.perf_counter()
+        # Not `monotonic`, which ticks every 16 ms on Windows.
         origin = self._origin = self._origin or due
         while True:
-            asked = time.monotonic()
+            asked = time.perf_counter()
             words = self._poll(client)
-            yield self.registers.decode(round((asked + time.monotonic()) / 2 - origin, 6), words)
+            yield self.registers.decode(round((asked + time.perf_counter()) / 2 - origin, 6), words)
             # Polls that were missed are not made up for: they would read the same moment.
-            due += (1 + (time.monotonic() - due) * self.rate // 1) / self.rate
-            time.sleep(max(due - time.monotonic(), 0))
+            due += (1 + (time.perf_counter() - due) * self.rate // 1) / self.rate
+            time.sleep(max(due - time.perf_counter(), 0))
 
     def _client(self, connection: socket.socket, timeout: float) -> ModbusTcpClient:
         client = ModbusTcpClient(

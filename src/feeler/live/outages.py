@@ -9,6 +9,7 @@ import numpy as np
 from feeler.detection.results import Fault
 from feeler.detection.sensor import Reading, Sensor
 from feeler.live.source import Outage, Sample
+from feeler.live.ur_status import STOP_KINDS
 
 # What the sensor itself makes of an outage.
 _ECHOES = ("non_finite", "gap")
@@ -33,7 +34,7 @@ class OutageTracker:
         self._first_cause = ""
         self._last: Sample | None = None
         self._t, self._heard = math.nan, time.monotonic()
-        self._is_back, self._process_count = False, 0
+        self._is_back = False
 
     def take(self, sample: Sample) -> Reading:
         """Return the reading at the next sample."""
@@ -61,7 +62,14 @@ class OutageTracker:
         """Return the reading at an outage, with any event that it cuts short."""
         t = self._t if math.isfinite(self._t) else 0.0
         reading = self._blind(t)
-        if self._outage and not self._is_back:
+        goes_on = self._outage if not self._is_back else None
+        if goes_on and goes_on.kind != outage.kind and STOP_KINDS & {goes_on.kind, outage.kind}:
+            # Each stop of the robot is a fault of its own, so that it is named.
+            ended, self._heard = self._ended(goes_on, math.nan), time.monotonic()
+            reading = reading._replace(faults=(ended,))
+            self._outage = Fault(outage.kind, ended.end, ended.end, outage.message)
+            self._first_cause = outage.message
+        elif self._outage and goes_on:
             # A failed attempt to connect again.
             more = f"; now {outage.message}" * (outage.message != self._first_cause)
             self._outage = replace(self._outage, message=self._first_cause + more)
@@ -82,7 +90,7 @@ class OutageTracker:
         if self.sensor and self._last:
             event, fault = self.sensor.event, self.sensor.fault
             reading = reading._replace(events=(event,) if event else (), faults=(fault,) if fault else ())
-            reading = reading.with_process(self.sensor.finish().process[self._process_count :])
+            reading = reading.with_process(self.sensor.finish().process)
         if self._outage:
             last = self._outage if self._is_back else self._ended(self._outage, math.nan)
             reading = reading._replace(faults=(last,))
@@ -97,7 +105,8 @@ class OutageTracker:
         reading = self.sensor.step(
             t, q, dq=dq, current=current, torque=torque, base_wrench=wrench, **sample.loads
         )
-        self._process_count += len(reading.process)
+        if reading.events or reading.faults or reading.process:
+            self.sensor.forget()
         return reading
 
     def _blind(self, t: float) -> Reading:

@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat, PrivateAttr, model_validator
 
 from feeler.errors import SettingError
 from feeler.files import Table, read_toml, validate
+from feeler.live.modbus_wire import MOST_READ
 from feeler.live.source import Sample, check_payload
 from feeler.logs.column_map import units_per_si
 from feeler.logs.loads import (
@@ -26,10 +27,13 @@ from feeler.logs.loads import (
 from feeler.robot.model import Robot
 
 UR_MAP = Path(__file__).with_name("ur_registers.toml")
-MOST_READ = 125
-"""Registers in one request, by the Modbus standard."""
 
 _CODES = {"int16": ">h", "uint16": ">H", "int32": ">i", "uint32": ">I", "float32": ">f"}
+# How many of each unit make one SI unit.
+_BASE_UNITS = {
+    "base_force": {"N": 1.0, "mN": 1e3, "kN": 1e-3},
+    "base_moment": {"Nm": 1.0, "N·m": 1.0, "mNm": 1e3, "Nmm": 1e3},
+}
 _Address = Annotated[int, Field(ge=0, le=65534, strict=True)]
 
 
@@ -86,6 +90,8 @@ class RegisterMap(Table):
     velocity: _Signal | None = None
     current: _Signal | None = None
     torque: _Signal | None = None
+    base_force: _Signal | None = None
+    base_moment: _Signal | None = None
     payload_mass: _MassRegister | None = None
     payload_com: _Signal | None = None
     payload_flag: _PayloadFlagRegister | None = None
@@ -102,6 +108,8 @@ class RegisterMap(Table):
             raise ValueError("a register map needs one of [current] and [torque].")
         if self.word_order is None and any(signal.width > 1 for signal in self._signals().values()):
             raise ValueError('32-bit values need `word_order = "high_first"` or "low_first" at the top.')
+        if (self.base_force is None) != (self.base_moment is None):
+            raise ValueError("[base_force] and [base_moment] go together. Add the other.")
         check_payload_tables(self.model_fields_set)
         used = self.addresses
         if twice := [one for one, following in pairwise(used) if one == following]:
@@ -112,10 +120,10 @@ class RegisterMap(Table):
     def load(cls, path: str | PathLike[str], robot: Robot) -> Self:
         """Return the map in a file; raise `SettingError` if it is malformed or does not fit the robot.
 
-        A file that declares loads and nothing else adds them to UR's map.
+        A file with only loads or a base sensor adds them to UR's map.
         """
         content = read_toml(Path(path), SettingError)
-        if content.keys() & LOAD_TABLES and not content.keys() & {
+        if content.keys() & (LOAD_TABLES | _BASE_UNITS.keys()) and not content.keys() & {
             "position",
             "velocity",
             "current",
@@ -183,17 +191,22 @@ class RegisterMap(Table):
         if contact := self.tool_contact:
             loads["tool_contact"] = float(contact.is_on(words[contact.address]))
         dq, current, torque = map(values.get, ("velocity", "current", "torque"))
-        return Sample(t, values["position"], dq, current, torque, **loads)
+        wrench = values["base_force"] + values["base_moment"] if self.base_force else None
+        return Sample(t, values["position"], dq, current, torque, wrench, **loads)
 
 
 def _units_per_si(name: str, signal: _Signal | _MassRegister, robot: Robot) -> list[float]:
     """Return how many of its unit make one SI unit, for each value; raise `ValueError` if it does not fit."""
     count, wanted = robot.joint_count, f"{robot.name} has {robot.joint_count} joints"
-    if name == "payload_com":
-        count, wanted = 3, "a centre has x, y and z"
+    if name == "payload_com" or name in _BASE_UNITS:
+        count, wanted = 3, f"a {'centre' if name == 'payload_com' else 'base sensor'} has x, y and z"
     for key, values in signal:
         if isinstance(values, tuple) and len(values) != count:
             raise ValueError(f"'{name}.{key}' has {len(values)} values, but {wanted}. Give one for each.")
+    if known := _BASE_UNITS.get(name):
+        if signal.unit not in known:
+            raise ValueError(f"'{name}.unit' is {signal.unit!r}. Choose from {', '.join(known)}.")
+        return [known[signal.unit]] * count
     if name in LOAD_UNITS:
         return [load_units_per_si(name, signal.unit)] * len(signal.registers)
     try:

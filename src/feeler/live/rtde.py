@@ -1,33 +1,32 @@
-"""Reading every packet of a UR controller's RTDE stream, and setting its speed slider."""
+"""Reading every packet of a UR controller's RTDE stream."""
 
 import math
 import socket
 import struct
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from feeler.errors import SettingError
-from feeler.live import rtde_wire as wire
-from feeler.live.pace import LagMeter
+from feeler.live import rtde_wire as wire, ur_status
+from feeler.live.pace import CATCH_UP_TIME, LagMeter
+from feeler.live.rtde_inputs import RtdeInputs
 from feeler.live.rtde_loads import RtdeLoads
 from feeler.live.source import TIMEOUT, BrokenError, NetworkSource, Outage, Sample
 
 RATES = (10.0, 500.0)
 
-# A backlog that is worked off within the first time [s] is a hiccup. After the second, it is dropped.
-_CATCH_UP_TIME, _LONGEST_BEHIND = 0.25, 5.0
+_LONGEST_BEHIND = 5.0  # [s], after which a backlog is dropped.
 _JOINT_FIELDS = {
     "timestamp": "DOUBLE",
     "actual_q": "VECTOR6D",
     "actual_qd": "VECTOR6D",
     "actual_current": "VECTOR6D",
 }
-_SLIDER_LAYOUT = wire.layout(wire.SLIDER_FIELDS.values())
 _IN_USE = (
-    "the speed slider is IN_USE: a controller lets only one client set it, and another has claimed it. "
+    "{} is IN_USE: a controller lets only one client set it, and another has claimed it. "
     "That is often UR's ROS driver, `ur-rtde`, another watch, or an EtherNet/IP, PROFINET or Modbus adapter "
-    "under Installation. Stop that one, or watch without --pause"
+    "under Installation. Stop that one, or go without --pause or the station's output"
 )
 _NO_PAYLOAD = (
     "the controller does not give its payload, which takes software 3.11 on a CB3 or 5.5.1 on an e-Series. "
@@ -46,8 +45,8 @@ class RtdeSource(NetworkSource):
         loads: What declares a payload or a contact; by default nothing.
 
     Attributes:
-        claims_slider: Set it before reading, to take the speed slider at each connection.
-        slider: Where the last packet said that the slider is, from 0 to 1, if it is claimed.
+        inputs: What is written to the controller.
+        slider: Where the last packet said that the speed slider is, from 0 to 1.
     """
 
     def __init__(
@@ -62,48 +61,64 @@ class RtdeSource(NetworkSource):
         super().__init__("rtde", host, port, True, timeout)
         if rate is not None and not RATES[0] <= rate <= RATES[1]:
             raise SettingError(f"the rate must be from {RATES[0]:g} to {RATES[1]:g} Hz, not {rate:g}.")
-        self.rate, self.claims_slider, self.slider = rate, False, math.nan
-        self._slider_link: tuple[socket.socket, int] | None = None
+        self.rate, self.inputs, self.slider = rate, RtdeInputs(), math.nan
         self._missed, self._loads, self._last_time = math.nan, loads, math.nan
 
-    def set_slider(self, fraction: float) -> None:
-        """From the reading loop, ask for a speed from 0 to 1, if the slider is claimed and connected."""
-        if self._slider_link:
-            connection, recipe = self._slider_link
-            # A lost connection is reported by the next read.
-            with suppress(OSError):
-                connection.sendall(wire.packet(wire.DATA, _SLIDER_LAYOUT.pack(recipe, 1, fraction)))
+    def _leave(self) -> None:
+        self.inputs.detach()
+        self.slider = self.speed_scale = math.nan
 
     def _set_up(self, connection: socket.socket) -> None:
-        self._packets, self._slider_link, self._last_words = wire.Splitter(), None, ""
+        self._packets, self._last_words = wire.Splitter(), ""
         if self._ask(connection, wire.CHOOSE_PROTOCOL, wire.PROTOCOL.to_bytes(2)) != b"\x01":
             raise self._broken("refused", "the controller does not speak RTDE version 2. Update its software")
         top = wire.top_rate(int.from_bytes(self._ask(connection, wire.VERSION)[:4]))
         if self.rate and self.rate > top:
             raise self._broken("refused", f"this controller sends {top:g} Hz at most. Ask for no more")
-        fields = _JOINT_FIELDS | ({"target_speed_fraction": "DOUBLE"} if self.claims_slider else {})
-        fields |= self._loads.fields if self._loads else {}
-        rate = struct.pack(">d", self.rate or top)
-        self._recipe = self._agree(connection, wire.OUTPUTS, fields, rate)
-        self._layout = wire.layout(fields.values())
-        inputs = self._agree(connection, wire.INPUTS, wire.SLIDER_FIELDS) if self.claims_slider else None
+        self._ask_for_outputs(connection, struct.pack(">d", self.rate or top))
+        recipes = {
+            name: self._claim(connection, name, one.fields) for name, one in self.inputs.claims.items()
+        }
         if self._ask(connection, wire.START) != b"\x01":
             raise self._broken("refused", "the controller will not start the stream. Look in its log")
-        self._slider_link = None if inputs is None else (connection, inputs)
+        self.inputs.attach(connection, recipes)
 
-    def _agree(self, connection: socket.socket, kind: int, fields: dict[str, str], rate: bytes = b"") -> int:
-        """Set up a recipe, and return its id."""
+    def _ask_for_outputs(self, connection: socket.socket, rate: bytes) -> None:
+        """Agree on the fields that are needed, and on as much of the status as the controller has."""
+        needed = _JOINT_FIELDS | (self._loads.fields if self._loads else {})
+        self._load_places = slice(wire.places(_JOINT_FIELDS)[1], wire.places(needed)[1])
+        needed |= ur_status.SLIDER_FIELD if self.inputs.claims else {}
+        wished = needed | ur_status.FIELDS
+        self._recipe, offered = self._offer(connection, wire.OUTPUTS, wished, rate)
+        self._check(needed, offered)
+        fields = {name: kind for name, kind in wished.items() if offered.get(name) == kind}
+        if fields != offered:
+            self._recipe, offered = self._offer(connection, wire.OUTPUTS, fields, rate)
+            self._check(fields, offered)
+        self._layout = wire.layout(fields.values())
+        self._places = {name: at for name, at in wire.places(fields)[0].items() if name in ur_status.FIELDS}
+
+    def _claim(self, connection: socket.socket, name: str, fields: Mapping[str, str]) -> int:
+        recipe, offered = self._offer(connection, wire.INPUTS, fields)
+        if "IN_USE" in offered.values():
+            raise self._broken("refused", _IN_USE.format(name))
+        self._check(fields, offered)
+        return recipe
+
+    def _offer(
+        self, connection: socket.socket, kind: int, fields: Mapping[str, str], rate: bytes = b""
+    ) -> tuple[int, dict[str, str]]:
+        """Ask for a recipe, and return its id and the controller's type for each field."""
         reply = self._ask(connection, kind, rate + wire.listed(fields))
-        types = wire.names_in(reply[1:])
-        if "IN_USE" in types:
-            raise self._broken("refused", _IN_USE)
-        if missing := [name for name, found in zip(fields, types, strict=False) if found == "NOT_FOUND"]:
+        return int.from_bytes(reply[:1]), dict(zip(fields, wire.names_in(reply[1:]), strict=False))
+
+    def _check(self, fields: Mapping[str, str], offered: Mapping[str, str]) -> None:
+        if missing := [name for name in fields if offered.get(name) == "NOT_FOUND"]:
             if set(missing) <= set(wire.PAYLOAD_FIELDS):
                 raise self._broken("refused", _NO_PAYLOAD)
             raise self._broken("refused", f"the controller has no {', '.join(missing)}. Update its software")
-        if types != list(fields.values()):
+        if not fields.items() <= offered.items():
             raise self._broken("malformed", f"the controller gives {', '.join(fields)} other types than UR's")
-        return reply[0]
 
     def _ask(self, connection: socket.socket, kind: int, payload: bytes = b"") -> bytes:
         connection.sendall(wire.packet(kind, payload))
@@ -124,17 +139,27 @@ class RtdeSource(NetworkSource):
             f"the samples are over {self.timeout:g} s old when they are read. Ask for a lower --rate, or "
             "look for what slows this computer or the network"
         )
-        for sample in self._received(connection):
-            late_for = meter.late_for(sample.t, time.monotonic())
+        for values in self._received(connection):
+            late_for = meter.late_for(t := values[1], time.perf_counter())
             if late_for > _LONGEST_BEHIND:
                 raise self._broken("behind", behind)
-            if late_for > _CATCH_UP_TIME and not is_behind:
+            if late_for > CATCH_UP_TIME and not is_behind:
                 yield Outage("behind", behind)
-            is_behind, self._last_time = late_for > _CATCH_UP_TIME, sample.t
-            if not is_behind and sample.t != stood_at:
-                yield sample
+            is_behind, self._last_time = late_for > CATCH_UP_TIME, t
+            if not is_behind and t != stood_at:
+                yield self._decode(values)
 
-    def _received(self, connection: socket.socket) -> Iterator[Sample]:
+    def _decode(self, values: tuple[Any, ...]) -> Sample | Outage:
+        status = {name: values[place] for name, place in self._places.items()}
+        self.slider = status.get("target_speed_fraction", math.nan)
+        self.speed_scale = self.slider * status.get("speed_scaling", math.nan)
+        if stop := ur_status.stop_in(status):
+            return stop
+        loads = self._loads.decode(values[self._load_places]) if self._loads else {}
+        return Sample(values[1], values[2:8], values[8:14], values[14:20], **loads)
+
+    def _received(self, connection: socket.socket) -> Iterator[tuple[Any, ...]]:
+        """Yield the values of each data packet: the recipe's id, the time, and then the other fields."""
         last, deadline = -math.inf, time.monotonic() + self.timeout
         while found := self._next(connection, deadline):
             kind, payload = found
@@ -149,10 +174,7 @@ class RtdeSource(NetworkSource):
                 raise self._broken(
                     "clock_restart", f"the controller's clock went from {last:.3f} to {t:.3f} s"
                 )
-            if self.claims_slider:
-                self.slider = values[20]
-            loads = self._loads.decode(values[20 + self.claims_slider :]) if self._loads else {}
-            yield Sample(t, values[2:8], values[8:14], values[14:20], **loads)
+            yield values
             # Packets whose clock stands still are no sign of life.
             if t > last:
                 last, deadline = t, time.monotonic() + self.timeout

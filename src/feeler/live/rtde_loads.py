@@ -46,7 +46,9 @@ class RtdeLoads:
         if payload_output is not None:
             if payload_mass is None:
                 raise SettingError("--payload-output needs --payload-mass: the whole payload while it is on.")
-            stated = {"mass": payload_mass, "com": payload_com} | _output("--payload-output", payload_output)
+            stated = {"mass": payload_mass, "com": payload_com} | output_bit(
+                "--payload-output", payload_output
+            )
             switch = validate(PayloadSwitch, stated, "the payload of --payload-output", SettingError)
             try:
                 self._switches.append((switch, switch.choices(robot)))
@@ -54,7 +56,7 @@ class RtdeLoads:
                 raise SettingError(f"--payload-mass: {cause}") from cause
         if contact_output is not None:
             choices = {"tool_contact": 0.0}, {"tool_contact": 1.0}
-            self._switches.append((Switch(**_output("--contact-output", contact_output)), choices))
+            self._switches.append((Switch(**output_bit("--contact-output", contact_output)), choices))
         self.fields = dict(wire.PAYLOAD_FIELDS) if controller_payload else {}
         self.fields |= wire.DIGITAL_FIELDS if self._switches else {}
 
@@ -69,7 +71,7 @@ class RtdeLoads:
         return loads
 
 
-def _output(option: str, name: str | int) -> dict[str, Any]:
+def output_bit(option: str, name: str | int) -> dict[str, Any]:
     """Return the `bit` of an output such as "DO3", "tO1:low" or 17, and whether it is `inverted`."""
     parts = re.fullmatch(r"(?:([DCT]O\d)|(\d\d?))(:LOW)?", str(name).strip().upper())
     bit = parts and (_BITS.get(parts[1]) if parts[1] else int(parts[2]))

@@ -1,7 +1,8 @@
 """The bytes of UR's Real-Time Data Exchange, protocol version 2: big-endian, with no padding or checksum."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
 
 PORT = 30004
 PROTOCOL = 2
@@ -10,6 +11,8 @@ CHOOSE_PROTOCOL, VERSION, OUTPUTS, INPUTS, START, PAUSE, DATA, TEXT = b"VvOISPUM
 SLIDER_FIELDS = {"speed_slider_mask": "UINT32", "speed_slider_fraction": "DOUBLE"}
 PAYLOAD_FIELDS = {"payload": "DOUBLE", "payload_cog": "VECTOR3D"}
 DIGITAL_FIELDS = {"actual_digital_output_bits": "UINT64"}
+OUTPUT_GROUPS = ("standard", "configurable", "tool")
+"""Of digital outputs. Each has eight bits of `actual_digital_output_bits`, in this order."""
 
 _KINDS = frozenset(b"VvOISPUM")
 _HEADER = struct.Struct(">HB")
@@ -26,6 +29,11 @@ _CODES = {
 
 class MalformedError(ValueError):
     """The bytes are not RTDE. Nothing after them can be trusted, since packets have no marker to find."""
+
+
+def output_fields(groups: Iterable[str]) -> dict[str, str]:
+    """Return the inputs that set some of `OUTPUT_GROUPS`: a mask and the values for each."""
+    return {f"{group}_digital_output{part}": "UINT8" for group in groups for part in ("_mask", "")}
 
 
 def top_rate(major_version: int) -> float:
@@ -51,6 +59,12 @@ def names_in(payload: bytes) -> list[str]:
 def layout(types: Iterable[str]) -> struct.Struct:
     """Return the layout of a data packet's payload: the recipe's id, then one value of each type."""
     return struct.Struct(">B" + "".join(_CODES[name] for name in types))
+
+
+def places(fields: Mapping[str, str]) -> tuple[dict[str, int], int]:
+    """Return where each field starts among a data packet's unpacked values, and where the last one ends."""
+    *starts, end = accumulate((int(_CODES[kind][:-1] or 1) for kind in fields.values()), initial=1)
+    return dict(zip(fields, starts, strict=True)), end
 
 
 class Splitter:

@@ -5,12 +5,15 @@ import socket
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from feeler.errors import SettingError, SourceError
+from feeler.live.base_sensors import BaseSensorFeed
+from feeler.live.notices import Notices
 from feeler.live.sample import Sample as Sample
+from feeler.live.update import Output
 from feeler.logs.loads import payload_mistake
 from feeler.logs.log import Finding
 
@@ -28,8 +31,7 @@ class Outage(NamedTuple):
     """The source is blind from now until its next sample.
 
     Attributes:
-        kind: "silence", "disconnected", "clock_restart", "behind", "malformed", "refused" or
-            "impossible_payload".
+        kind: Such as "silence", "disconnected", "behind" or "protective_stop". The manual lists all.
         message: What happened.
     """
 
@@ -37,8 +39,25 @@ class Outage(NamedTuple):
     message: str
 
 
+class Feed(Protocol):
+    """A stream beside the joints', such as a base sensor's or a people tracker's."""
+
+    def open(self) -> None:
+        """Start; raise a `FeelerError` if that cannot be done."""
+
+    def close(self) -> None:
+        """End."""
+
+
 class BrokenError(Exception):
     """Ends a connection. Its arguments are those of an `Outage`."""
+
+
+def check_timeout(timeout: float) -> float:
+    """Return a timeout [s]; raise `SettingError` if it is out of range."""
+    if not 0.01 <= timeout <= 60:
+        raise SettingError(f"the timeout must be from 0.01 to 60 s, not {timeout:g}.")
+    return timeout
 
 
 def check_payload(loads: Mapping[str, Any], heaviest: float, remedy: str) -> None:
@@ -54,11 +73,24 @@ class Source(ABC):
         name: For messages.
         gives_current: Whether its samples hold current, rather than torque.
         findings: What a user should know of it so far.
+        notices: What a user should be told while it runs.
+        waits: Set it before reading, and a source that is not there yet is an outage instead of an error.
+        speed_scale: The share of its programmed speed at which the arm runs, by the last sample; NaN if the
+            source does not say.
+        programmed_dq: The programme's own velocities (joints,) at full speed, if the source gives them.
+        base_sensor: Where a watch gets the base wrench, if that is not in the samples.
+        feeds: Other streams that a loop opens before it reads, and closes after.
+        outputs: What a watch of this source always tells, such as ROS topics.
     """
 
     def __init__(self, name: str, gives_current: bool) -> None:
         self.name, self.gives_current = name, gives_current
         self.findings: list[Finding] = []
+        self.notices, self.waits, self.speed_scale = Notices(), False, math.nan
+        self.programmed_dq: Sequence[float] | None = None
+        self.base_sensor: BaseSensorFeed | None = None
+        self.feeds: list[Feed] = []
+        self.outputs: list[Output] = []
         self._stopping = threading.Event()
 
     def __iter__(self) -> Iterator[Sample | Outage]:
@@ -79,10 +111,8 @@ class NetworkSource(Source):
     def __init__(self, scheme: str, host: str, port: int, gives_current: bool, timeout: float) -> None:
         if not host:
             raise SettingError(f"{scheme}:// needs the controller's address. There is no default.")
-        if not 0.01 <= timeout <= 60:
-            raise SettingError(f"the timeout must be from 0.01 to 60 s, not {timeout:g}.")
         super().__init__(f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}", gives_current)
-        self.host, self.port, self.timeout = host, port, timeout
+        self.host, self.port, self.timeout = host, port, check_timeout(timeout)
         self._setup_timeout = max(SETUP_TIMEOUT, timeout)
         self._connection: socket.socket | None = None
 
@@ -101,13 +131,16 @@ class NetworkSource(Source):
     def _samples(self, connection: socket.socket) -> Iterator[Sample | Outage]:
         """Yield samples; raise `BrokenError` when that fails, or none comes within the timeout."""
 
+    def _leave(self) -> None:
+        """Say a last word to the controller, before a connection is closed."""
+
     def read(self, seconds: float = math.inf) -> Iterator[Sample | Outage]:
         """Yield what comes, as it comes, for so long after connecting or until `stop`.
 
         Raises:
-            SourceError: The first connection fails.
+            SourceError: The first connection fails, and the source does not wait.
         """
-        end, pause = None, FIRST_PAUSE
+        end, pause = time.monotonic() + seconds if self.waits else None, FIRST_PAUSE
         while not self._stopping.is_set() and (end is None or time.monotonic() < end):
             connection = None
             try:
@@ -135,6 +168,7 @@ class NetworkSource(Source):
                 yield outage
             finally:
                 if connection:
+                    self._leave()
                     connection.close()
             self._stopping.wait(min(pause, (end or math.inf) - time.monotonic()))
             pause = min(2 * pause, LONGEST_PAUSE)

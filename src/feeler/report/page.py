@@ -97,6 +97,14 @@ def write_page(path: str | PathLike[str], template: str, *, title: str, subject:
     Raises:
         OutputError: The file cannot be written.
     """
+    page = render_page(template, title=title, subject=subject, **values)
+    with replacing(Path(path)) as scratch:
+        # A file's name can hold bytes that are no text.
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+def render_page(template: str, **values: Any) -> str:
+    """Return the page that `write_page` writes."""
     environment = Environment(
         loader=PackageLoader("feeler.report"),
         autoescape=True,
@@ -106,12 +114,8 @@ def write_page(path: str | PathLike[str], template: str, *, title: str, subject:
     )
     environment.globals |= {"plot": _plot, "data": _data, "colours": COLOURS, "font": Markup(_FONT)}
     environment.filters |= {"figures": _significant, "duration": _duration, "counted": _counted}
-    page = environment.get_template(template).render(
-        title=title, subject=subject, version=__version__, plotly=Markup(get_plotlyjs()), **values
-    )
-    with replacing(Path(path)) as scratch:
-        # A file's name can hold bytes that are no text.
-        scratch.write_text(page, encoding="utf-8", errors="replace")
+    plotly = Markup(get_plotlyjs())
+    return environment.get_template(template).render(version=__version__, plotly=plotly, **values)
 
 
 def _data(content: Any, name: str) -> Markup:

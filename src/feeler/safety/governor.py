@@ -1,9 +1,9 @@
 """The `SpeedGovernor`: one state of the arm and one pose in, a speed scale out."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,6 +80,24 @@ class Assessment:
         return np.divmod(rank.reshape(flat).argmin(axis=-1), len(self.areas))
 
 
+class SpeedLimit(NamedTuple):
+    """How fast the arm's fastest point may move in one state, and what says so.
+
+    Attributes:
+        permitted: [m/s].
+        speed: That point's speed at the velocity that was given [m/s].
+        person: The place, among the poses, of whoever sets the limit; None if nobody does.
+        area: Their body area.
+        part: The arm's link, or "tool".
+    """
+
+    permitted: float
+    speed: float
+    person: int | None = None
+    area: str | None = None
+    part: str | None = None
+
+
 class SpeedGovernor:
     """Says how fast an arm may move along its path with people near. Not a certified safety function.
 
@@ -134,19 +152,24 @@ class SpeedGovernor:
             dq: (joints,) the programmed velocity there at full speed, not the scaled one [rad/s or m/s].
             *poses: One for each person in the cell. If one, or the arm's state, holds NaN, the scale is 0.
         """
+        limit = self.limit(q, dq, poses)
+        return min(1.0, limit.permitted / max(limit.speed, 1e-12))
+
+    def limit(self, q: ArrayLike, dq: ArrayLike, poses: Sequence[Pose]) -> SpeedLimit:
+        """Return the permitted speed in one state. It does not depend on `dq`, which may be any."""
         positions, velocities = self._states(q, dq)
         if len(positions) != 1:
             raise SettingError("step takes one state. For several, use permitted_speeds.")
         if not math.isfinite(sum(positions[0].tolist()) + sum(velocities[0].tolist())):
-            return 0.0
-        permissions = [
-            self._govern(positions, velocities, pose, self._pairs, False).item(0) for pose in poses
-        ]
-        permitted = min((permission[0] for permission in permissions), default=self.ceiling)
-        fastest = (
-            permissions[0][1] if permissions else float(self._arm.fastest_speeds(positions, velocities)[0])
-        )
-        return min(1.0, permitted / max(fastest, 1e-12))
+            return SpeedLimit(0.0, 0.0)
+        if not poses:
+            return SpeedLimit(self.ceiling, float(self._arm.fastest_speeds(positions, velocities)[0]))
+        permissions = [self._govern(positions, velocities, pose, self._pairs, False)[0] for pose in poses]
+        person, lowest = min(enumerate(permissions), key=lambda numbered: numbered[1]["permitted"])
+        speeds = float(lowest["permitted"]), float(lowest["fastest"])
+        if lowest["area"] < 0:
+            return SpeedLimit(*speeds)
+        return SpeedLimit(*speeds, person, AREAS[lowest["area"]].name, self.parts[lowest["part"]])
 
     def permitted_speeds(self, q: ArrayLike, poses: Pose) -> Floats:
         """Return the permitted speed (states,) [m/s] of the fastest point, for `q` (states, joints)."""

@@ -134,7 +134,7 @@ class Engine:
         hit_torque = defaults.hit_torque(robot)[:count]
         stages.dead_band = dead_band.create(robot, uncertainty)
         stages.attribution = attribution.Attributor.rows(channel_count=count, high_pass=gains[2])[0]
-        stages.process = process.Supervisor.rows(channel_count=count, has_tasks=bool(robot.tasks))[0]
+        stages.process = process.ProcessMonitor.rows(channel_count=count, has_tasks=bool(robot.tasks))[0]
         if robot.tasks:
             following.set_up(stages.following, robot, not self.with_base)
         stages.thresholds = thresholds.create(uncertainty, hit_torque, sensitivity)

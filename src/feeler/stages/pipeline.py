@@ -52,7 +52,7 @@ class Stages(Struct):
     drift: drift.DriftTracker
     peaks: peaks.PeakFinder
     attribution: attribution.Attributor
-    process: process.Supervisor
+    process: process.ProcessMonitor
     following: following.TaskFollower
     sensitivity: sensitivity.ForceGauge
 

@@ -37,7 +37,7 @@ ROOM = 6 * BLOCK
 _CLEAR = 50.0  # The misfit, in variances, from which a payload is ruled out.
 
 
-class Supervisor(Stage):
+class ProcessMonitor(Stage):
     """The alarm that is held back, the open contact, and the entries so far. Times are in seconds."""
 
     has_tasks: bool
@@ -66,7 +66,7 @@ class Supervisor(Stage):
     off_task_since: float = np.nan
 
 
-def take_entries(stage: Supervisor, finishes: bool) -> Floats:
+def take_entries(stage: ProcessMonitor, finishes: bool) -> Floats:
     """Return the entries so far, and make room for more. If it `finishes`, the open ones end here."""
     if finishes and stage.is_touching:
         _end_contact(stage, False)
@@ -78,14 +78,14 @@ def take_entries(stage: Supervisor, finishes: bool) -> Floats:
 
 
 @inlined
-def restart(stage: Supervisor) -> None:
+def restart(stage: ProcessMonitor) -> None:
     """Forget the alarm, and know that part of a contact may have gone unseen."""
     stage.is_holding = stage.is_raised = stage.is_whole_contact = False
 
 
 @inlined
 def step(
-    stage: Supervisor,
+    stage: ProcessMonitor,
     sample: JointState,
     place: TaskPlace,
     expected: Expectation,
@@ -149,7 +149,7 @@ def step(
 
 @inlined
 def _explain(
-    stage: Supervisor,
+    stage: ProcessMonitor,
     expected: Expectation,
     change: LoadChange,
     band: DeadBand,
@@ -178,7 +178,7 @@ def _explain(
 
 @inlined
 def _misfit(
-    stage: Supervisor,
+    stage: ProcessMonitor,
     external: Floats,
     variance: Floats,
     band: DeadBand,
@@ -200,7 +200,9 @@ def _misfit(
 
 
 @inlined
-def _follow_contact(stage: Supervisor, sample: JointState, place: TaskPlace, expected: Expectation) -> None:
+def _follow_contact(
+    stage: ProcessMonitor, sample: JointState, place: TaskPlace, expected: Expectation
+) -> None:
     if expected.may_touch and not stage.is_touching:
         stage.is_touching, stage.contact_start, stage.least_force = True, sample.t, expected.least_force
         stage.contact_task, stage.contact_node = place.task, place.node
@@ -219,7 +221,7 @@ def _follow_contact(stage: Supervisor, sample: JointState, place: TaskPlace, exp
 
 
 @inlined
-def _end_contact(stage: Supervisor, is_complete: bool) -> None:
+def _end_contact(stage: ProcessMonitor, is_complete: bool) -> None:
     stage.is_touching, least = (
         False,
         stage.least_force if stage.contact_task else stage.parameters.least_contact,
@@ -230,7 +232,7 @@ def _end_contact(stage: Supervisor, is_complete: bool) -> None:
 
 
 @inlined
-def _note(stage: Supervisor, kind: int, start: float, size: float, task: int, node: float) -> None:
+def _note(stage: ProcessMonitor, kind: int, start: float, size: float, task: int, node: float) -> None:
     entry = stage.entries[stage.entry_count]
     entry[0], entry[1], entry[2], entry[3], entry[4], entry[5] = (
         kind,

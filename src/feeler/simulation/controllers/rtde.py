@@ -1,4 +1,4 @@
-"""A stand-in for a UR controller's RTDE server: the joints' state out, and the speed slider in."""
+"""A stand-in for a UR controller's RTDE server: the joints' state out, and the slider and outputs in."""
 
 import socket
 import struct
@@ -9,7 +9,7 @@ from queue import SimpleQueue
 
 from numpy.typing import ArrayLike
 
-from feeler.live import rtde_wire as wire
+from feeler.live import rtde_wire as wire, ur_status
 from feeler.simulation.controllers.server import Controller, six_joints
 
 _OUTPUTS = {
@@ -26,15 +26,9 @@ _OUTPUTS = {
     **wire.DIGITAL_FIELDS,
 }
 _PAYLOAD_SINCE = {3: (3, 11, 0), 5: (5, 5, 1)}  # By major version.
-# The registers are taken and ignored: `ur-rtde` sends one along with the slider.
 _INPUTS = wire.SLIDER_FIELDS | {f"input_int_register_{number}": "INT32" for number in range(48)}
-# Running, normal and playing.
-_CONSTANTS: dict[str, list[float]] = {
-    "speed_scaling": [1.0],
-    "robot_mode": [7],
-    "safety_mode": [1],
-    "runtime_state": [2],
-}
+_INPUTS |= wire.output_fields(wire.OUTPUT_GROUPS)
+_PLAYING = 2
 _MOST_UNSENT = 30_000  # Packets, after which a client that has stopped reading is dropped, as UR does.
 
 
@@ -63,12 +57,18 @@ class RtdeController(Controller):
         payload: The mass [kg] that the next cycles give; not offered before version 3.11 or 5.5.1.
         payload_cog: Its centre (3,) in the flange's frame [m].
         digital_outputs: Their bits: 0 to 7 standard, 8 to 15 configurable, 16 and 17 on the tool.
+        robot_mode: As UR numbers them; 7 is running.
+        safety_mode: 1 is normal, and 3 a protective stop.
+        speed_scaling: The controller's own limit on the speed, from 0 to 1, beside the slider.
+        inputs: The last value that a client gave each input, by its name.
     """
 
     def __init__(self, port: int = 0, version: tuple[int, int, int, int] = (5, 23, 0, 0)) -> None:
         super().__init__(port)
         self.speed_slider, self.version = 1.0, version
         self.payload, self.payload_cog, self.digital_outputs = 0.0, (0.0, 0.0, 0.0), 0
+        self.robot_mode, self.safety_mode, self.speed_scaling = ur_status.RUNNING, ur_status.NORMAL, 1.0
+        self.inputs: dict[str, float] = {}
         self._clients: list[_Client] = []
         self._changed = threading.Condition()
 
@@ -76,7 +76,12 @@ class RtdeController(Controller):
         """Give one cycle's time [s], angles [rad], speeds [rad/s] and currents [A]. Never blocks."""
         signals = six_joints(q, dq, current).tolist()
         values = dict(zip(("actual_q", "actual_qd", "actual_current"), signals, strict=True))
-        values |= {"timestamp": [t], "target_speed_fraction": [self.speed_slider], **_CONSTANTS}
+        values |= {
+            "timestamp": [t],
+            "target_speed_fraction": [self.speed_slider],
+            "runtime_state": [_PLAYING],
+        }
+        values |= {name: [getattr(self, name)] for name in ("robot_mode", "safety_mode", "speed_scaling")}
         values |= {"payload": [self.payload], "payload_cog": list(self.payload_cog)}
         values["actual_digital_output_bits"] = [self.digital_outputs]
         with self._changed:
@@ -166,5 +171,9 @@ class RtdeController(Controller):
     def _take_inputs(self, names: list[str], payload: bytes) -> None:
         numbers = wire.layout(_INPUTS[name] for name in names).unpack(payload)[1:]
         values = dict(zip(names, numbers, strict=True))
+        self.inputs |= values
+        for group, name in enumerate(wire.OUTPUT_GROUPS):
+            mask, bits = (values.get(key, 0) << 8 * group for key in wire.output_fields([name]))
+            self.digital_outputs = self.digital_outputs & ~mask | bits & mask
         if values.get("speed_slider_mask") == 1 and 0 <= values.get("speed_slider_fraction", -1) <= 1:
             self.speed_slider = values["speed_slider_fraction"]

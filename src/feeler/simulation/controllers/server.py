@@ -1,10 +1,7 @@
 """What both stand-in controllers share: a port on 127.0.0.1, and a thread for each client."""
 
 import socket
-import threading
 from abc import ABC, abstractmethod
-from contextlib import suppress
-from socketserver import BaseRequestHandler, ThreadingTCPServer
 from typing import Self
 
 import numpy as np
@@ -12,14 +9,9 @@ from numpy.typing import ArrayLike
 
 from feeler.arrays import Floats
 from feeler.errors import SettingError
+from feeler.live.listening import LOOPBACK, Address, Server
 
-HOST = "127.0.0.1"
 JOINTS = 6
-
-
-class _Listener(ThreadingTCPServer):
-    allow_reuse_address = True
-    daemon_threads = True
 
 
 class Controller(ABC):
@@ -31,48 +23,20 @@ class Controller(ABC):
 
     def __init__(self, port: int = 0) -> None:
         self.port = port
-        self._connections: set[socket.socket] = set()
-        self._is_open = False
 
     def __enter__(self) -> Self:
-        attend = self._attend
-
-        class Handler(BaseRequestHandler):
-            def handle(self) -> None:
-                attend(self.request)
-
-        try:
-            self._listener = _Listener((HOST, self.port), Handler)
-        except (OSError, OverflowError) as cause:
-            reason = getattr(cause, "strerror", cause)
-            raise SettingError(
-                f"cannot listen on {HOST}:{self.port}: {reason}. Choose another port."
-            ) from cause
-        self.port, self._is_open = self._listener.server_address[1], True
-        threading.Thread(target=self._listener.serve_forever, args=(0.05,), daemon=True).start()
+        self._server = Server(Address(LOOPBACK, self.port), self._serve)
+        self.port = self._server.port
+        self._server.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._is_open = False
-        self._listener.shutdown()
-        self._listener.server_close()
+        self._server.close()
         self.drop_clients()
 
     def drop_clients(self) -> None:
         """Cut every connection, and go on listening."""
-        for connection in self._connections.copy():
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-
-    def _attend(self, connection: socket.socket) -> None:
-        self._connections.add(connection)
-        try:
-            with suppress(OSError):
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                if self._is_open:
-                    self._serve(connection)
-        finally:
-            self._connections.discard(connection)
+        self._server.drop_clients()
 
     @abstractmethod
     def _serve(self, connection: socket.socket) -> None:
