@@ -14,6 +14,11 @@ class Run(NamedTuple):
     events: tuple[feeler.Event, ...]
     free: feeler.Log
 
+    @property
+    def arm(self):
+        """As it is described, before the calibration."""
+        return demo_robot().replace(base_sensor=None)
+
 
 @cache
 def touched_run():

@@ -11,9 +11,10 @@ from feeler.live.news import in_words, time_of_day
 from feeler.live.update import Line, Status
 from feeler.people.outline import outline
 from feeler.people.person import upright_rotation
-from feeler.report.arm_drawing import arm_data, arm_figure
+from feeler.report.arm_drawing import arm_data
 from feeler.report.page import render_page, torque_unit
 from feeler.robot.model import Robot
+from feeler.robot.stand_ins import wrap_links
 
 TOUCH_SHOWN = 5.0
 """For so long [s] after its end, a touch stays on the arm."""
@@ -22,12 +23,13 @@ TOUCH_SHOWN = 5.0
 def live_page(robot: Robot, source: str) -> str:
     """Return the page, which asks for `status` by itself."""
     joints = [(link.joint, torque_unit(link)) for link in robot.driven_links]
-    arm = arm_data(robot) | {"link_names": [link.name for link in robot.links]}
+    capsules = [
+        {"link": one.link, "ends": one.ends, "radius": one.radius} for one in wrap_links(robot, None)[0]
+    ]
+    arm = arm_data(robot) | {"link_names": [link.name for link in robot.links], "capsules": capsules}
     arm["upright"] = np.pad(upright_rotation(robot.gravity), ((0, 0), (0, 1)))
-    camera = {"eye": {"x": -0.45, "y": -1.5, "z": 0.65}}
-    figure = arm_figure(520).update_scenes(aspectmode="manual", camera=camera, uirevision=1)
     subject = f"{robot.name} at {source}. This page is for looking only."
-    return render_page("live.html", title="live", subject=subject, joints=joints, arm=arm, figure=figure)
+    return render_page("live.html", title="live", subject=subject, joints=joints, arm=arm)
 
 
 def live_status(

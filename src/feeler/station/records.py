@@ -48,7 +48,8 @@ class Records(Output):
     def take(self, update: Update) -> None:
         """Take a sample and the news. Never waits."""
         self._news.extend(update.news)
-        if kind := next(filter(None, map(_worth_keeping, update.news)), None):
+        is_touched = update.state in ("contact", "collision")
+        if kind := update.state if is_touched else next(filter(None, map(_worth_keeping, update.news)), None):
             self._wishes.append(kind)
         if len(self._unwritten) < MOST_UNWRITTEN:
             self._unwritten.add(update)
@@ -139,8 +140,6 @@ class Records(Output):
 
 def _worth_keeping(line: Line) -> str | None:
     """Return what to call the clip that a line asks for, if it does."""
-    if line["kind"] == "state" and line["state"] in ("contact", "collision", "fault"):
-        return str(line["state"])
     if line["kind"] == "process" and line["cause"] not in _NOT_KEPT:
         return str(line["cause"])
-    return line["kind"] if line["kind"] in ("contact", "collision") else None
+    return "fault" if line.get("state") == "fault" else None

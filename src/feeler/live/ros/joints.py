@@ -19,6 +19,7 @@ from feeler.robot.model import Robot
 _DEPTH = 2000  # Messages; an observer needs every one, so a hiccup of this computer's must lose none.
 _POLL = 0.05  # [s]
 _FRESH = 0.15  # [s]; an older word on the programme or its scaling is not used.
+_LAST_CHANCE = 0.05  # [s]
 _OTHER_CLOCK = 0.5  # [s] between a wrench's stamp and the joints'.
 
 
@@ -136,7 +137,7 @@ class RosWrenchFeed(BaseSensorFeed):
     def __init__(self, ros: RosNode, topic: str) -> None:
         self.name, self._ros, self._topic = f"ros2://{ros.resolve(topic)[1:]}", ros, topic
         self._recent: deque[tuple[float, list[float]]] = deque(maxlen=512)
-        self._heard = -math.inf
+        self._heard, self._was_there = -math.inf, False
 
     def open(self) -> None:
         """Subscribe."""
@@ -149,6 +150,16 @@ class RosWrenchFeed(BaseSensorFeed):
 
     def wrench(self, t: float) -> Sequence[float]:
         """Return force [N] and moment [N·m] (6,) at `t`; raise `NoWrenchError` if there is none."""
+        deadline = time.perf_counter() + _LAST_CHANCE * self._was_there
+        # After a hiccup, the joints may be worked off before the wrenches that came with them.
+        while not (wrench := self._at(t)) and time.perf_counter() < deadline:
+            time.sleep(0.001)
+        self._was_there = bool(wrench)
+        if not wrench:
+            raise NoWrenchError(f"the base sensor at {self.name} sends no new readings")
+        return wrench
+
+    def _at(self, t: float) -> list[float] | None:
         if recent := self._recent.copy():
             if abs(recent[-1][0] - t) > _OTHER_CLOCK:
                 age, wrench = time.perf_counter() - self._heard, recent[-1][1]
@@ -157,7 +168,7 @@ class RosWrenchFeed(BaseSensorFeed):
                 age = abs(t - stamp)
             if age <= MAX_WRENCH_AGE:
                 return wrench
-        raise NoWrenchError(f"the base sensor at {self.name} sends no new readings")
+        return None
 
     def _take(self, message: Any) -> None:
         parts = message.wrench.force, message.wrench.torque

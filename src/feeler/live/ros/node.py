@@ -111,7 +111,7 @@ class RosNode:
         self.node.create_subscription(kind, topic, take, profile, qos_overriding_options=overriding)
 
     def publisher(self, kind: Any, topic: str, depth: int = 10, is_latched: bool = False) -> Any:
-        """Return a reliable publisher. A latched one gives its last message to those who come later."""
+        """Return a reliable publisher. A latched one keeps `depth` messages for those who come later."""
         self.resolve(topic)
         durability = self._qos.DurabilityPolicy["TRANSIENT_LOCAL" if is_latched else "VOLATILE"]
         return self.node.create_publisher(

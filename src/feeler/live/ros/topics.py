@@ -41,7 +41,7 @@ class RosOutputs(Output):
         ros, std, joint_state = self._ros, self._std, self._sensor.JointState
         self._loop = loop
         self._state = ros.publisher(std.String, "~/state", _MOST_WAITING)
-        self._events = ros.publisher(std.String, "~/events", _MOST_WAITING)
+        self._events = ros.publisher(std.String, "~/events", _MOST_WAITING, is_latched=True)
         self._speed = ros.publisher(std.Float64, "~/speed_scale")
         self._torque = ros.publisher(joint_state, "~/external_torque")
         self._velocity = ros.publisher(joint_state, "~/joint_velocity")

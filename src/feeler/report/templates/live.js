@@ -1,11 +1,7 @@
-// Shows what `live.live_status` describes. The words do not wait for the 3D view, which may be slow.
-const arm = readData("arm");
+// Shows what `live.live_status` describes.
 const part = (id) => document.getElementById(id);
-const [ARM, PERSON, CONTACT, COLLISION, POINT] = [0, 1, 2, 3, 4];
 const [PERIOD, PATIENCE] = [100, 2000]; // [ms]
-const METRES_PER_NEWTON = 0.006;
 let shown = null;
-let half = 1.2 * arm.reach;
 
 function showWords(status) {
   document.body.classList.remove("cut-off");
@@ -52,64 +48,17 @@ function showCutOff() {
   part("advice").textContent = "";
 }
 
-function showCell({ q, people, touch }) {
-  // One trace throughout: Plotly compiles its shaders again for each that comes or goes.
-  const colorscale = ["#b9c4d0", "#6fa3d8", colour("contact"), colour("collision"), colour("ink")].map((own, kind) => [kind / POINT, own]);
-  const mesh = partsTrace([], BASE_POSE, { colorscale, cmin: ARM, cmax: POINT, showscale: false, hoverinfo: "skip", intensity: [] });
-  const poses = q ? linkPoses(arm, q) : [];
-  const touched = arm.link_names.indexOf(touch?.link);
-  const addParts = (parts, pose, kind) => {
-    const [own, first] = [partsTrace(parts, pose), mesh.x.length];
-    for (const key of "xyz") mesh[key] = mesh[key].concat(own[key]);
-    for (const key of "ijk") mesh[key] = mesh[key].concat(own[key].map((corner) => corner + first));
-    mesh.intensity = mesh.intensity.concat(own.x.map(() => kind));
-  };
-  addParts(arm.base, BASE_POSE, ARM);
-  poses.forEach((pose, place) => addParts(arm.links[place].parts, pose, place !== touched ? ARM : touch.kind === "collision" ? COLLISION : CONTACT));
-  if (poses[touched] && touch.point_in_link) {
-    const tail = touch.point_in_link.map((x, k) => x - METRES_PER_NEWTON * (touch.force_in_link?.[k] ?? 0));
-    const [from, point] = [tail, touch.point_in_link].map((own) => fromFrame(poses[touched], own));
-    addCapsule(mesh, POINT, point, point, 0.028);
-    addCapsule(mesh, POINT, from, point, 0.009);
-  }
-  for (const { ends, radii } of people) ends.forEach((own, place) => addCapsule(mesh, PERSON, ...own, 0.8 * radii[place]));
-  mesh.x.forEach((x, n) => ([mesh.x[n], mesh.y[n], mesh.z[n]] = fromFrame(arm.upright, [x, mesh.y[n], mesh.z[n]])));
-  // The view widens for whoever comes, and closes in again slowly.
-  const farthest = [...mesh.x, ...mesh.y].reduce((most, x) => Math.max(most, Math.abs(x)), arm.reach);
-  half = Math.min(Math.max(1.1 * farthest, 0.97 * half), 15);
-  const scene = part("cell").layout.scene;
-  const height = Math.max(1.4, 1.2 * arm.reach);
-  for (const axis of "xy") scene[`${axis}axis`].range = [-half, half];
-  scene.zaxis.range = [-height, height];
-  scene.aspectratio = { x: 1.5, y: 1.5, z: (1.5 * height) / half };
-  return Plotly.react(part("cell"), [mesh], part("cell").layout);
-}
-
-const pause = () => new Promise((resolve) => setTimeout(resolve, PERIOD));
-
 async function keepAsking() {
-  for (; ; await pause()) {
+  for (;;) {
     try {
       const status = await (await fetch("status", { signal: AbortSignal.timeout(PATIENCE) })).json();
       showWords(status);
-      shown = status;
+      drawCell((shown = status));
     } catch {
       showCutOff();
     }
+    await new Promise((resolve) => setTimeout(resolve, PERIOD));
   }
 }
 
-async function keepDrawing() {
-  for (let last = null; ; await pause()) {
-    if (shown === last || document.hidden) continue;
-    // It rests as long as it has worked, which leaves a slow computer time for the words.
-    const began = performance.now();
-    await showCell((last = shown));
-    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, performance.now() - began)));
-  }
-}
-
-drawn = drawn.then(() => {
-  keepAsking();
-  keepDrawing();
-});
+keepAsking();
