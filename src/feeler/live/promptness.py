@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-_SWITCH_INTERVAL = 1e-4  # [s]; by default a thread waits 5 ms for a busy one, at each call to the system.
+_SWITCH_INTERVAL = 1e-5  # [s]; by default a thread waits 5 ms for a busy one, at each call to the system.
 _YOUNG_OBJECTS = 700  # Python's own default, under which a collection takes microseconds.
 
 _changing = threading.Lock()

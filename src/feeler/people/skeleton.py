@@ -191,7 +191,8 @@ def _dot(a: Floats, b: Floats) -> Floats:
 
 def _cross(a: Floats, b: Floats) -> Floats:
     """Return a × b. For the one frame of a live pose, `np.cross` takes many times as long."""
-    return np.asarray(a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1))
+    # Not `take`, which lets go of the interpreter so often and so briefly that no other thread gets it.
+    return np.asarray(a[..., _NEXT] * b[..., _LAST] - a[..., _LAST] * b[..., _NEXT])
 
 
 def _unit(vectors: Floats, fallback: Floats) -> Floats:
