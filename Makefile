@@ -24,6 +24,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.separation
 	$(BIN)/python -m benchmarks.locating
 	$(BIN)/python -m benchmarks.live
+	$(BIN)/python -m benchmarks.station
 
 bench-parameters: $(READY)
 	$(BIN)/python -m benchmarks.parameters

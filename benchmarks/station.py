@@ -1,5 +1,6 @@
 """A station with two people, its page open and recording on: its delay, and its memory over a shift.
 
+    python -m benchmarks.station losses
     python -m benchmarks.station delay [SECONDS]
     python -m benchmarks.station memory [HOURS]
 
@@ -32,11 +33,12 @@ from feeler.live.listening import free_port
 from feeler.live.replay import ReplaySource
 from feeler.logs.write import write_log
 from feeler.simulation import Plant, random_motion, random_touches, simulate
-from feeler.simulation.controllers import RtdeController
+from feeler.simulation.controllers import NetFtController, RtdeController
 from feeler.simulation.demo import demo_robot
+from tests.live.peers import wait_until
 from tests.report.browser import Browser
 from tests.safety.standing import standing
-from tests.station.cell import SAFETY, in_background, repeating, swinging, write_station
+from tests.station.cell import SAFETY, Cell, in_background, repeating, swinging, write_station
 
 RATE, CYCLE = 500, 20.0
 
@@ -164,6 +166,28 @@ def delay(seconds: float = 600.0) -> bool:
     return bool(median < 1 and nearly_all < 5)
 
 
+def losses() -> bool:
+    """Print the time from the loss of each input to the speed 0, as pymodbus's client reads it."""
+    times: dict[str, list[float]] = {"joints": [], "tracker": [], "base sensor": []}
+    with TemporaryDirectory() as folder, NetFtController() as base:
+        connection, lost = {"base_sensor": f"netft://127.0.0.1:{base.port}", "counts": [1e6, 1e6]}, ""
+        weighing = repeating(lambda _: lost == "base sensor" or base.publish(np.ones(6)), 0.002)
+        with Cell(Path(folder), with_people=True, connection=connection) as cell, cell.running(), weighing:
+            for name in [*times] * 5:
+                wait_until(lambda: cell.station.reset()[0] and cell.read().speed == 1000)
+                lost, began = name, time.perf_counter()
+                cell.is_silent, cell.tracks = name == "joints", name != "tracker"
+                cell.until(speed=0)
+                times[name].append(time.perf_counter() - began)
+                time.sleep(0.6)
+                lost, cell.is_silent, cell.tracks = "", False, True
+    print(
+        "from a silence to the speed 0, at worst:",
+        ", ".join(f"{name} {1e3 * max(own):.0f} ms" for name, own in times.items()),
+    )
+    return max(map(max, times.values())) < 0.35
+
+
 def memory(hours: float = 8.0) -> bool:
     """Print the resident memory over a shift at 125 Hz that is replayed as fast as it goes."""
     robot, log = one_cycle(125)
@@ -194,6 +218,6 @@ def memory(hours: float = 8.0) -> bool:
 
 
 if __name__ == "__main__":
-    asked = {"delay": [delay], "memory": [memory]}.get("".join(sys.argv[1:2]), [delay, memory])
+    asked = [one for one in (losses, delay, memory) if sys.argv[1:2] in ([], [one.__name__])]
     verdicts = [measure(*map(float, sys.argv[2:])) for measure in asked]
     sys.exit(not all(verdicts))

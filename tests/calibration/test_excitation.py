@@ -43,9 +43,9 @@ def boxy_arm():
 
 
 @functools.cache
-def planned(name, optimise=True, seed=0):
+def planned(name, optimise=True, seed=0, tool_speed=1.0):
     robot = boxy_arm() if name == "boxy" else load_robot(name)
-    settings = ExcitationSettings(seconds=20, rate=50, tool=TOOL, seed=seed)
+    settings = ExcitationSettings(seconds=20, rate=50, tool=TOOL, seed=seed, tool_speed=tool_speed)
     return robot, plan_excitation(robot, settings, optimise=optimise)
 
 
@@ -175,8 +175,8 @@ def log_volume(robot, q, dq, ddq):
 
 
 def test_the_optimised_motion_tells_more_than_unoptimised_ones():
-    robot, best = planned("ur5")
-    others = [planned("ur5", False, seed)[1] for seed in range(3)]
+    robot, best = planned("ur5", tool_speed=20)  # The random moves have no cap either.
+    others = [planned("ur5", False, seed, 20)[1] for seed in range(3)]
     rivals = [(other.q, other.dq, other.ddq) for other in others]
     rivals += [random_motion(robot, 20.0, seed).at(best.t) for seed in range(3)]
     gain = log_volume(robot, best.q, best.dq, best.ddq) - max(log_volume(robot, *rival) for rival in rivals)

@@ -1,19 +1,27 @@
-"""How far an arm is from the floor and from itself, with every part wrapped in a capsule."""
+"""How far an arm is from the floor, from obstacles and from itself, with every part wrapped in a capsule."""
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from feeler.arrays import Floats, Ints
-from feeler.robot.kinematics import link_poses
+from feeler.robot.kinematics import flange_pose, link_poses
 from feeler.robot.model import Robot
+from feeler.robot.obstacles import Obstacle
 from feeler.robot.shapes import segment_distance
 from feeler.robot.stand_ins import Capsule, wrap_links, wrap_tool
 
 _SURVEY_POSES = 1000
 _BASE = -1
+_COLUMN = 1  # Its place among the capsules, after the foot.
+_OUTER = "'s outer half"
+_FOOT_WIDTH = 2.0  # Of the first link's, which holds the bases of the built-in arms.
+_INSTANT = 1e-6  # [s]
+_SPACING = 0.02  # [m] between the points of a capsule that are held against an obstacle.
+_NEAR = 0.1  # [m] beyond the gap; farther off, a capsule's middle is enough.
 
 
 @dataclass(frozen=True)
@@ -32,19 +40,25 @@ class Coverage:
 
 
 class Clearance:
-    """A check of poses against the floor, the plane z = `floor` of the base frame, and the arm's own parts.
+    """A check of poses against the floor, the plane z = `floor` of the base frame, obstacles and the arm.
 
     Args:
         robot: The arm.
         floor: [m].
         gap: The distance to keep [m].
         tool: Length and radius [m] of a capsule along the flange's z axis; by default, a stand-in.
+        obstacles: Of a cell.
     """
 
     def __init__(
-        self, robot: Robot, floor: float, gap: float, tool: tuple[float, float] | None = None
+        self,
+        robot: Robot,
+        floor: float,
+        gap: float,
+        tool: tuple[float, float] | None = None,
+        obstacles: Sequence[Obstacle] = (),
     ) -> None:
-        self._robot, self._floor, self._gap = robot, floor, gap
+        self._robot, self._floor, self._gap, self._obstacles = robot, floor, gap, obstacles
         self._capsules, guessed = _wrap(robot, floor, tool)
         self._radii = np.array([capsule.radius for capsule in self._capsules])
         ends = self._place(_survey(robot))
@@ -66,13 +80,25 @@ class Clearance:
     def slack(self, q: Floats) -> Floats:
         """Return by how much (...) [m] the poses `q` (..., joints) exceed their tightest required gap."""
         ends = self._place(q)
-        above = self._floor_gaps(ends).min(axis=(-2, -1)) - self._gap
+        around = self._obstacle_gaps(ends).min(axis=(-2, -1), initial=np.inf)
+        above = np.minimum(self._floor_gaps(ends).min(axis=(-2, -1)), around) - self._gap
         return np.asarray(np.minimum(above, (self._pair_gaps(ends) - self._needed).min(-1, initial=np.inf)))
 
-    def least_gaps(self, q: Floats) -> tuple[float, float]:
-        """Return the least checked gap [m] to the floor and to itself; infinite where nothing is checked."""
+    def least_gaps(self, q: Floats) -> tuple[float, ...]:
+        """Return the least gap [m] to the floor, to itself and to obstacles; infinite if none is checked."""
         ends = self._place(q)
-        return float(self._floor_gaps(ends).min()), float(self._pair_gaps(ends).min(initial=np.inf))
+        kinds = self._floor_gaps, self._pair_gaps, self._obstacle_gaps
+        return tuple(float(gaps(ends).min(initial=np.inf)) for gaps in kinds)
+
+    def fastest_speed(self, q: Floats, dq: Floats) -> Floats:
+        """Return the speed (...) [m/s] of the fastest of the flange and the capsules' ends, tool included."""
+        both = np.stack(np.broadcast_arrays(q, q + _INSTANT * dq))
+        ends, flange = (
+            np.diff(self._place(both), axis=0)[0],
+            np.diff(flange_pose(self._robot, both), axis=0)[0],
+        )
+        moved = np.linalg.norm(ends, axis=-1).max(axis=(-2, -1)), np.linalg.norm(flange[..., :3, 3], axis=-1)
+        return np.asarray(np.maximum(*moved) / _INSTANT)
 
     def describe_tightest(self, q: Floats) -> str:
         """Return which gap falls shortest in one pose (joints,), for a message."""
@@ -83,6 +109,11 @@ class Clearance:
         ] + [
             (gap, needed, self._capsules[b].name, self._capsules[a].name)
             for (a, b), gap, needed in zip(self._pairs, self._pair_gaps(ends), self._needed, strict=True)
+        ]
+        gaps += [
+            (gap, self._gap, capsule.name, obstacle.name)
+            for obstacle, own in zip(self._obstacles, self._obstacle_gaps(ends), strict=True)
+            for capsule, gap in zip(self._capsules, own, strict=True)
         ]
         gap, needed, part, other = min(gaps, key=lambda entry: entry[0] - entry[1])
         return f"{part} is {gap:.3f} m from {other}, and needs {needed:.3f} m"
@@ -98,6 +129,22 @@ class Clearance:
 
     def _floor_gaps(self, ends: Floats) -> Floats:
         return np.where(self._can_sink, ends[..., 2] - self._radii[:, None] - self._floor, np.inf)
+
+    def _obstacle_gaps(self, ends: Floats) -> Floats:
+        """Return gaps (..., obstacles, capsules) that are at most the true ones [m]."""
+        gaps = np.full((*ends.shape[:-3], len(self._obstacles), len(self._capsules)), np.inf)
+        for (number, obstacle), (place, capsule) in itertools.product(
+            enumerate(self._obstacles), enumerate(self._capsules)
+        ):
+            if capsule.link <= 0:  # These stand on whatever the arm is mounted on.
+                continue
+            own, length = ends[..., place, :, :], math.dist(*capsule.ends)
+            least = np.array(obstacle.distances(own.mean(axis=-2)) - length / 2)
+            is_near, count = least < capsule.radius + self._gap + _NEAR, math.ceil(length / _SPACING) + 1
+            points = np.linspace(own[is_near][:, 0], own[is_near][:, 1], count)
+            least[is_near] = obstacle.distances(points).min(axis=0) - _SPACING / 2
+            gaps[..., number, place] = least - capsule.radius
+        return gaps
 
     def _pair_gaps(self, ends: Floats) -> Floats:
         first, second = self._pairs.T
@@ -123,7 +170,11 @@ def _distant_pairs(robot: Robot, capsules: list[Capsule]) -> Ints:
         (a, b)
         for (a, first), (b, second) in itertools.combinations(enumerate(capsules), 2)
         if first.link not in (second.link, parents.get(second.link))
+        and not (first.name.endswith(_OUTER) or second.name.endswith(_OUTER))
     ]
+    # The second link's hub is as near the base as it was built. Its outer half must clear the column.
+    pairs = [(a, b) for a, b in pairs if a > _COLUMN or capsules[b].link != 1]
+    pairs += [(_COLUMN, b) for b, capsule in enumerate(capsules) if capsule.name.endswith(_OUTER)]
     return np.array(pairs, dtype=np.int64).reshape(-1, 2)
 
 
@@ -133,7 +184,21 @@ def _wrap(robot: Robot, floor: float, tool: tuple[float, float] | None) -> tuple
     if tool or (robot.payload and robot.payload.mass):
         capsules.append(wrap_tool(robot, "the tool", tool))
         guessed += [] if tool else ["the tool"]
+    for name, link, ends, width in [one for one in capsules if one.link == 1]:
+        radial = np.linalg.norm(np.cross(ends, robot.links[1].axis), axis=1)
+        if np.ptp(radial) > 2 * width:
+            after = max(place for place, one in enumerate(capsules) if one.link == 1) + 1
+            capsules.insert(
+                after,
+                Capsule(name + _OUTER, link, np.array([ends.mean(axis=0), ends[radial.argmax()]]), width),
+            )
     x, y, z = robot.links[0].xyz
     radius = max(capsule.radius for capsule in capsules if capsule.link == 0)
-    column = np.array([[x, y, min(floor, z - radius)], [x, y, z - radius]])
-    return [Capsule("the base", _BASE, column, radius), *capsules], guessed
+    foot, column = (
+        Capsule("the base", _BASE, np.array([[x, y, min(floor, top)], [x, y, top]]), width)
+        for width, top in (
+            (_FOOT_WIDTH * radius, min(z - _FOOT_WIDTH * radius, radius)),
+            (radius, z - radius),
+        )
+    )
+    return [foot, column, *capsules], guessed

@@ -13,10 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import BSpline
 
-from feeler.arrays import Floats
+from feeler.arrays import Flags, Floats
 from feeler.calibration.clearance import Clearance, Coverage
 from feeler.calibration.excitation_limits import ExcitationSettings, Limits, motion_limits
 from feeler.calibration.information import Regressor
+from feeler.calibration.way_back import Move, way_back
 from feeler.errors import SettingError
 from feeler.robot.kinematics import flange_pose
 from feeler.robot.model import Robot
@@ -32,6 +33,7 @@ _SCORED = 24
 _ROUNDS = 3
 _MAX_ROUNDS = 10
 _WEAKEST_WEIGHT = 0.5
+_SPEED_RESERVE = 0.88  # Of the cap on the tool's speed, which the pose changes within a knot.
 _PRIOR = 1e-3  # Information that every parameter starts with, so that the first stages can be compared.
 
 
@@ -46,10 +48,13 @@ class Excitation:
         ddq: (samples, joints) [rad/s² or m/s²].
         floor_gap: The least checked distance to the floor [m]; infinite if no part can sink.
         self_gap: The least checked distance between the arm's parts [m]; infinite if no pair is checked.
+        obstacle_gap: The least distance to an obstacle is at least this [m]; infinite if there is none.
         coverage: Where those checks guess or are blind.
         flange_speed: The peak [m/s].
         parameters: How many the regressor has.
         condition: The scaled regressor's condition number; lower is better.
+        control_points: (knots + 3, joints) of the uniform cubic B-spline that `q` samples.
+        way_back: Straight moves from the last pose to the first; None if no clear way was found.
     """
 
     t: Floats
@@ -58,10 +63,18 @@ class Excitation:
     ddq: Floats
     floor_gap: float
     self_gap: float
+    obstacle_gap: float
     coverage: Coverage
     flange_speed: float
     parameters: int
     condition: float
+    control_points: Floats
+    way_back: tuple[Move, ...] | None
+
+    def at_knots(self) -> tuple[Floats, ...]:
+        """Return `t`, `q`, `dq` and `ddq` at the knots, between which the motion is a cubic."""
+        t = np.linspace(0, self.t[-1], len(self.control_points) - 2)
+        return t, *(_curve(self.control_points, t[1], t, order) for order in range(3))
 
 
 def plan_excitation(robot: Robot, settings: ExcitationSettings, *, optimise: bool = True) -> Excitation:
@@ -70,7 +83,7 @@ def plan_excitation(robot: Robot, settings: ExcitationSettings, *, optimise: boo
     Raises:
         SettingError: The settings do not fit the arm, or leave it no clear motion.
     """
-    clearance = Clearance(robot, settings.floor, settings.clearance, settings.tool)
+    clearance = Clearance(robot, settings.floor, settings.clearance, settings.tool, settings.obstacles)
     limits = motion_limits(robot, settings, clearance)
     t = np.arange(round(settings.seconds * settings.rate) + 1) / settings.rate
     knots = round(t[-1] / _KNOT_SECONDS)
@@ -87,9 +100,11 @@ def plan_excitation(robot: Robot, settings: ExcitationSettings, *, optimise: boo
     tool_path = np.concatenate([flange_pose(robot, part)[:, :3, 3] for part in _in_parts(q)])
     flange_speed = float(np.linalg.norm(np.diff(tool_path, axis=0), axis=1).max() * settings.rate)
     condition = math.sqrt(np.linalg.cond(planner.information))
-    return Excitation(
-        t, q, dq, ddq, *gaps, clearance.coverage, flange_speed, len(planner.information), condition
+    back = way_back(
+        _curve(planner.points, planner.knot_seconds, np.linspace(0, t[-1], 2 * knots + 1)), limits, clearance
     )
+    measured = *gaps, clearance.coverage, flange_speed, len(planner.information), condition
+    return Excitation(t, q, dq, ddq, *measured, planner.points, back)
 
 
 def _curve(points: Floats, knot_seconds: float, t: Floats, order: int = 0) -> Floats:
@@ -110,8 +125,10 @@ def _in_parts(q: Floats) -> list[Floats]:
     return np.array_split(q, math.ceil(len(q) / 4096))
 
 
-def _verify(limits: Limits, clearance: Clearance, q: Floats, dq: Floats, ddq: Floats) -> tuple[float, float]:
-    """Check every sample once more, and return the least gaps to the floor and to the arm itself."""
+def _verify(
+    limits: Limits, clearance: Clearance, q: Floats, dq: Floats, ddq: Floats
+) -> tuple[float, float, float]:
+    """Check every sample once more, and return the least gaps to the floor, the arm and obstacles."""
     excess = [
         limits.lower - q,
         q - limits.upper,
@@ -119,12 +136,16 @@ def _verify(limits: Limits, clearance: Clearance, q: Floats, dq: Floats, ddq: Fl
         np.abs(ddq) - limits.acceleration,
     ]
     excess += [-clearance.slack(part) for part in _in_parts(q)]
+    excess += [
+        clearance.fastest_speed(*part) - limits.tool_speed
+        for part in zip(_in_parts(q), _in_parts(dq), strict=True)
+    ]
     if not all((part <= 1e-9).all() for part in excess):
         raise SettingError(
             "the planned motion failed its final check, and is not written. Try another --seed."
         )
-    floor_gap, self_gap = np.min([clearance.least_gaps(part) for part in _in_parts(q)], axis=0).tolist()
-    return floor_gap, self_gap
+    floor, own, around = np.min([clearance.least_gaps(part) for part in _in_parts(q)], axis=0).tolist()
+    return floor, own, around
 
 
 class _Planner:
@@ -166,25 +187,30 @@ class _Planner:
                 wishes = np.where(self._random.random(wishes.shape[1:]) < 0.3, wishes, best[0][:, None])
             points = self._follow(wishes)
             q = _curve(points, self.knot_seconds, coarse).swapaxes(0, 1)
-            clear = np.flatnonzero(self._clearance.slack(q).min(axis=1) >= 0)[:_SCORED]
+            dq = _curve(points, self.knot_seconds, coarse, 1).swapaxes(0, 1)
+            clear = np.flatnonzero(self._is_allowed(q, dq).all(axis=1))[:_SCORED]
             if not len(clear):
                 continue
-            dq = _curve(points[:, clear], self.knot_seconds, coarse, 1).swapaxes(0, 1)
-            totals = self.information + self._regressor.information(q[clear], dq, step)
+            totals = self.information + self._regressor.information(q[clear], dq[clear], step)
             scores = _worth(totals) if self._optimise else np.zeros(len(clear))
             for place in np.argsort(-scores, kind="stable"):
                 if scores[place] <= best_score:
                     break
                 own = points[:, clear[place]]
-                if self._clearance.slack(_curve(own, self.knot_seconds, fine)).min() >= 0:
+                if self._is_allowed(*(_curve(own, self.knot_seconds, fine, order) for order in (0, 1))).all():
                     best_score, best = scores[place], (wishes[:, clear[place]], own, totals[place])
         if best is None:
             tightest = self._clearance.describe_tightest(self.points[-1])
             raise SettingError(
                 f"no clear motion was found from a pose where {tightest}. "
-                "Give a roomier --start, a smaller --clearance or another --seed."
+                "Give a roomier --start, a smaller --clearance, a higher --tool-speed or another --seed."
             )
         self.points, self.information = np.concatenate([self.points, best[1][3:]]), best[2]
+
+    def _is_allowed(self, q: Floats, dq: Floats) -> Flags:
+        return (self._clearance.slack(q) >= 0) & (
+            self._clearance.fastest_speed(q, dq) <= self._limits.tool_speed
+        )
 
     def _sweeps(self, knots: int) -> Floats:
         """Return wished velocities (knots, candidates, joints), which change about once a second."""
@@ -212,6 +238,9 @@ class _Planner:
         for place, wish in enumerate(wishes):
             top = np.minimum(limits.speed, (len(wishes) - place) * change)
             wish = np.clip(wish, -safe_speed(position - limits.lower), safe_speed(limits.upper - position))
+            step = np.clip(wish, velocity - change, velocity + change)
+            speeds = self._clearance.fastest_speed(position + self.knot_seconds * step / 2, step)
+            wish = step / np.maximum(speeds / (_SPEED_RESERVE * limits.tool_speed), 1)[:, None]
             velocity = np.clip(np.clip(wish, -top, top), velocity - change, velocity + change)
             position = position + self.knot_seconds * velocity
             points.append(position)

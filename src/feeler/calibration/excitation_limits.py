@@ -11,6 +11,7 @@ from feeler.arrays import Flags, Floats
 from feeler.calibration.clearance import Clearance
 from feeler.errors import SettingError
 from feeler.robot.model import Robot
+from feeler.robot.obstacles import Obstacle
 
 ASSUMED_SPEED = {"revolute": 1.0, "prismatic": 0.25}
 """The speed limit [rad/s or m/s] of a joint whose description has none."""
@@ -34,6 +35,8 @@ class ExcitationSettings:
         clearance: The distance to keep from the floor and between the arm's parts [m].
         tool: Length and radius [m] of a capsule about the tool, along the flange's z axis.
         seed: Picks the motion.
+        tool_speed: The most that the tool, or any other part, may move at [m/s].
+        obstacles: Of a cell, which are kept `clearance` away too.
     """
 
     seconds: float = 60.0
@@ -46,6 +49,8 @@ class ExcitationSettings:
     clearance: float = 0.05
     tool: tuple[float, float] | None = None
     seed: int = 0
+    tool_speed: float = 1.0
+    obstacles: Sequence[Obstacle] = ()
 
     def __post_init__(self) -> None:
         for key, low, high, unit in (
@@ -57,21 +62,25 @@ class ExcitationSettings:
             ("floor", -5, 5, "m, not millimetres"),
             ("clearance", 0, 0.5, "m, not millimetres"),
             ("tool", 0, 3, "m, not millimetres"),
+            ("tool_speed", 0.05, 20, "m/s, not mm/s"),
             ("seed", 0, math.inf, "as a whole number"),
         ):
             for value in () if getattr(self, key) is None else np.ravel(getattr(self, key)):
                 if not low <= value <= high:
-                    raise SettingError(f"--{key} is {value:g}. Give {low:g} to {high:g} {unit}.")
+                    raise SettingError(
+                        f"--{key.replace('_', '-')} is {value:g}. Give {low:g} to {high:g} {unit}."
+                    )
 
 
 class Limits(NamedTuple):
-    """What a motion must keep to, each (joints,), in SI units."""
+    """What a motion must keep to, each (joints,) but the last, in SI units."""
 
     start: Floats
     lower: Floats
     upper: Floats
     speed: Floats
     acceleration: Floats
+    tool_speed: float
 
 
 def motion_limits(robot: Robot, settings: ExcitationSettings, clearance: Clearance) -> Limits:
@@ -100,6 +109,7 @@ def motion_limits(robot: Robot, settings: ExcitationSettings, clearance: Clearan
         np.clip(upper - margin, start, start + reach),
         top_speed * _per_joint(robot, "speed", settings.speed),
         _per_joint(robot, "acceleration", settings.acceleration),
+        settings.tool_speed,
     )
 
 

@@ -1,6 +1,8 @@
 """`feeler excite`: write a motion to record for calibration."""
 
 import math
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,18 +16,29 @@ from feeler.cli.output import (
     print_table,
     warn,
 )
-from feeler.errors import SettingError
+from feeler.errors import OutputError, SettingError
 
 if TYPE_CHECKING:
     from feeler.calibration.excitation import Excitation
+    from feeler.calibration.excitation_limits import ExcitationSettings
     from feeler.robot.model import Robot
 
-_NOT_CHECKED = "the cell, people, cables, torque limits, and the move to the start pose"
+_NOT_CHECKED = "people, cables, torque limits, and the move to the start pose"
 
 
 def excite(
     robot: RobotSource,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")
+    ] = None,
+    urscript: Annotated[Path | None, Option(metavar="FILE.script", help="Write a program for a UR.")] = None,
+    ros: Annotated[
+        Path | None, Option(metavar="FILE.json", help="Write a JointTrajectory, and its player FILE.py.")
+    ] = None,
+    cell: Annotated[
+        Path | None, Option(metavar="CELL.toml", help="Keep clear of its obstacles, with its tool.")
+    ] = None,
+    tool_speed: Annotated[float, Option(help="The most that any part of the arm moves at, in m/s.")] = 1.0,
     seconds: Annotated[float, Option(help="How long the motion lasts.")] = 60.0,
     rate: Annotated[float, Option(help="Samples a second.")] = 125.0,
     speed: Annotated[str, Option(metavar="X[,X...]", help="Fraction of each joint's speed limit.")] = "0.5",
@@ -42,13 +55,22 @@ def excite(
     seed: Annotated[int, Option(help="Another seed gives another motion.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Write a motion to record for calibration, clear of the floor and the arm. The cell is not checked."""
+    """Write a motion to record for calibration, clear of the floor, the arm and a cell's obstacles."""
+    from feeler.calibration import programs
     from feeler.calibration.excitation import plan_excitation
     from feeler.calibration.excitation_limits import ExcitationSettings
+    from feeler.files import replacing
     from feeler.logs.write import table_writer
     from feeler.robot.file import load_robot
 
-    check_outputs([output], [robot])
+    if not (output or urscript or ros):
+        raise SettingError("give -o FILE, --urscript FILE or --ros FILE, to write the motion to.")
+    if ros and ros.suffix != ".json":
+        raise SettingError(f"{ros}: the trajectory's name ends in .json.")
+    player = ros.with_suffix(".py") if ros else None
+    check_outputs([output, urscript, ros, player], [robot, cell])
+    if player and player.exists() and not player.read_bytes().startswith(programs.ros_player()[:40].encode()):
+        raise OutputError(f"{player}: is not a player of feeler's, and is not replaced. Choose another name.")
     settings = ExcitationSettings(
         seconds=seconds,
         rate=rate,
@@ -60,20 +82,51 @@ def excite(
         clearance=clearance,
         tool=None if tool is None else _tool(tool),
         seed=seed,
+        tool_speed=tool_speed,
     )
     arm = load_robot(robot)
-    with table_writer(output) as append:
+    if urscript:
+        programs.check_is_ur(arm)
+    if cell:
+        settings = _in_cell(settings, cell, arm)
+    with ExitStack() as written:
+        append = written.enter_context(table_writer(output)) if output else None
         motion = plan_excitation(arm, settings)
-        columns = {"t": motion.t}
-        for prefix, values in (("q", motion.q), ("dq", motion.dq)):
-            columns |= {f"{prefix}{joint}": column for joint, column in enumerate(values.T, 1)}
-        append(columns)
+        texts = {urscript: programs.urscript(motion)} if urscript else {}
+        texts |= (
+            {ros: programs.joint_trajectory(arm, motion), player: programs.ros_player()}
+            if ros and player
+            else {}
+        )
+        for path, text in texts.items():
+            written.enter_context(replacing(path)).write_text(text, encoding="utf-8", newline="\n")
+        if append:
+            columns = {"t": motion.t}
+            for prefix, values in (("q", motion.q), ("dq", motion.dq)):
+                columns |= {f"{prefix}{joint}": column for joint, column in enumerate(values.T, 1)}
+            append(columns)
     _warn_of_guesses(arm, motion)
-    summary = _summary(arm, motion, output)
+    summary = _summary(arm, motion, [*filter(None, [output]), *texts])
     if as_json:
         print_json(summary)
     else:
         _print_summary(summary)
+
+
+def _in_cell(settings: "ExcitationSettings", path: Path, robot: "Robot") -> "ExcitationSettings":
+    """Return the settings with a cell's obstacles, its tool unless one is given, and the higher floor."""
+    from feeler.safety.cell import load_cell
+
+    cell = load_cell(path)
+    if not cell.obstacles:
+        warn(f"{path}: has no [[obstacles]].")
+    length, radius, floor = cell.safety.tool_length, cell.safety.tool_radius, cell.floor
+    if floor is not None and not robot.gravity[2] < -0.999 * math.hypot(*robot.gravity):
+        warn(f"{path}: its `floor` is not checked, since the arm is not upright. Give it as an obstacle too.")
+        floor = None
+    tool = settings.tool or (None if length is None or radius is None else (length, radius))
+    floor = settings.floor if floor is None else max(settings.floor, floor)
+    return replace(settings, obstacles=cell.obstacles, tool=tool, floor=floor)
 
 
 def _tool(text: str) -> tuple[float, float]:
@@ -103,9 +156,10 @@ def _warn_of_guesses(robot: "Robot", motion: "Excitation") -> None:
         )
 
 
-def _summary(robot: "Robot", motion: "Excitation", output: Path) -> dict[str, Any]:
+def _summary(robot: "Robot", motion: "Excitation", files: list[Path]) -> dict[str, Any]:
     return {
-        "output": str(output),
+        "output": str(files[0]),
+        "files": list(map(str, files)),
         "seconds": float(motion.t[-1]),
         "samples": len(motion.t),
         "joints": [
@@ -123,6 +177,7 @@ def _summary(robot: "Robot", motion: "Excitation", output: Path) -> dict[str, An
         "flange_speed": motion.flange_speed,
         "floor_gap": motion.floor_gap if math.isfinite(motion.floor_gap) else None,
         "self_gap": motion.self_gap if math.isfinite(motion.self_gap) else None,
+        "obstacle_gap": motion.obstacle_gap if math.isfinite(motion.obstacle_gap) else None,
         "guessed_shapes": motion.coverage.guessed,
         "reduced_gaps": [{"parts": [a, b], "gap": gap} for a, b, gap in motion.coverage.reduced],
         "unchecked_pairs": motion.coverage.unchecked,
@@ -132,21 +187,22 @@ def _summary(robot: "Robot", motion: "Excitation", output: Path) -> dict[str, An
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    print_line(
-        f"Wrote {summary['output']}: {summary['seconds']:g} s, {summary['samples']} samples, in SI units.\n"
-    )
+    files = ", ".join(summary["files"])
+    print_line(f"Wrote {files}: {summary['seconds']:g} s, {summary['samples']} samples, in SI units.\n")
     keys = list(summary["joints"][0])[1:]
     print_table(
         ["joint", *(key.replace("_", " ") for key in keys)],
         ([joint["name"], *(f"{joint[key]:7.4f}" for key in keys)] for joint in summary["joints"]),
     )
-    floor, own = (
+    floor, own, around = (
         "not checked" if summary[key] is None else f"{summary[key]:.3f} m"
-        for key in ("floor_gap", "self_gap")
+        for key in ("floor_gap", "self_gap", "obstacle_gap")
     )
     print_line(f"\nPeak flange speed: {summary['flange_speed']:.2f} m/s")
-    print_line(f"Least gap to the floor: {floor}; to itself: {own}")
+    print_line(f"Least gap to the floor: {floor}; to itself: {own}; to obstacles: {around}")
     for pair in summary["reduced_gaps"]:
         print_line(f"  {' and '.join(pair['parts'])} are built close, and keep {pair['gap']:.3f} m")
     print_line(f"Condition number: {summary['condition']:.1f}, for {summary['parameters']} parameters")
-    print_line(f"Not checked: {_NOT_CHECKED}. Run it slowly first, with a hand on the stop.")
+    cell = "the cell, " * (summary["obstacle_gap"] is None)
+    print_line(f"Not checked: {cell}{_NOT_CHECKED}.")
+    print_line("Run it slowly first, with a hand on the stop.")
