@@ -36,17 +36,33 @@ def pick_and_place():
     feeder, tray, lift = np.array([0.3, -0.5, 0.17]), np.array([0.55, 0.15, 0.17]), np.array([0, 0, 0.15])
     trip = [(feeder, 0.6), (feeder, 0.4), (feeder + lift, 0.6), (tray + lift, 1.4)]
     trip += [(tray, 0.6), (tray, 0.4), (tray + lift, 0.6), (feeder + lift, 1.4)]
-    places = [feeder + lift]
-    for goal, duration in 2 * trip:
+    t, places = smooth_moves(feeder + lift, 2 * trip)
+    return t, follow(feeler.load_robot("ur5e"), [-1.3, -1.4, 1.7, -1.9, -1.57, 0], places)
+
+
+def conveyor():
+    """Return one trip from a conveyor to a fixture, along an arc around the base, and back."""
+    # Each place is a radius, a bearing and a height.
+    belt, fixture, lift = np.array([1.05, -1.4, 0.26]), np.array([1.05, 1.1, 0.26]), np.array([0, 0, 0.36])
+    trip = [(belt, 1.2), (belt, 0.4), (belt + lift, 1.2), (fixture + lift, 4.0)]
+    trip += [(fixture, 1.2), (fixture, 0.4), (fixture + lift, 1.2), (belt + lift, 4.0)]
+    t, places = smooth_moves(belt + lift, trip)
+    radius, bearing, height = places.T
+    places = np.column_stack([radius * np.cos(bearing), radius * np.sin(bearing), height])
+    return t, follow(feeler.load_robot("ur10e"), [-1.5, -0.9, 1.0, -1.7, -1.57, 0], places)
+
+
+def smooth_moves(start, moves):
+    """Return the times and places of moves from rest to rest, each to a goal in a duration."""
+    places = [start]
+    for goal, duration in moves:
         x = np.linspace(0, 1, round(duration * RATE) + 1)[1:, None]
         places += list(places[-1] + (goal - places[-1]) * x**3 * (10 - 15 * x + 6 * x**2))
-    return np.arange(len(places)) / RATE, follow(
-        feeler.load_robot("ur5e"), [-1.3, -1.4, 1.7, -1.9, -1.57, 0], places
-    )
+    return np.arange(len(places)) / RATE, np.array(places)
 
 
 if __name__ == "__main__":
-    for name, (t, q) in {"circle": circle(), "workbench": pick_and_place()}.items():
+    for name, (t, q) in {"circle": circle(), "workbench": pick_and_place(), "conveyor": conveyor()}.items():
         header = ",".join(["t", *(f"q{joint + 1}" for joint in range(q.shape[1]))])
         formats = ["%.2f"] + ["%.5f"] * q.shape[1]
         np.savetxt(

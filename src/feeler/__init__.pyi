@@ -75,6 +75,7 @@ from .robot.work import (
     ToolContact as ToolContact,
     Workpiece as Workpiece,
 )
+from .safety.assessing.assessment import assess as assess
 from .safety.cell import load_cell as load_cell
 from .safety.force_curve import judge_curve as judge_curve
 from .safety.governor import SpeedGovernor as SpeedGovernor

@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from feeler.cli.assess import assess
 from feeler.cli.calibrate import calibrate
 from feeler.cli.check import check
 from feeler.cli.convert import convert
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_DESIGN, _COMMISSION = (limits, separation, simulate), (check, convert, excite, calibrate)
+_DESIGN, _COMMISSION = (limits, assess, separation, simulate), (check, convert, excite, calibrate)
 for command in (demo, *_DESIGN, *_COMMISSION, watch, detect, tolerate):
     app.command()(command)
 app.add_typer(fitness, name="fitness")

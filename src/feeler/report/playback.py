@@ -35,6 +35,7 @@ def playback_data(study: Study) -> dict[str, Any]:
         "arm": arm,
         "capsules": [own._asdict() | {"ends": own.ends.tolist()} for own in capsules],
         "areas": [area.name for area in AREAS],
+        "unsided": [area.unsided_name for area in AREAS],
         "people": [own[0] for own in people],
         "runs": {name: _run(study, run) for name, run in study.runs.items()},
         "bounds": np.column_stack([points.min(axis=0) - spare, points.max(axis=0) + spare]).tolist(),
@@ -59,9 +60,11 @@ def _person(person: Person, longest: int, most: int) -> tuple[dict[str, Any], Fl
 
 def _run(study: Study, run: Run) -> dict[str, Any]:
     stride, steps = _frames(len(run.trace), _MOST_FRAMES)
+    nearest = round(run.nearest_step / stride)
+    steps[nearest] = run.nearest_step  # So that its frame shows the very figure of the table.
     trace = run.trace[steps]
     return (
-        {"stride": stride, "steps": len(run.trace)}
+        {"stride": stride, "steps": steps.tolist(), "nearest": nearest}
         | {"q": study.cell.trajectory.at(trace["path_time"])[0].round(4).tolist()}
         | {key: trace[key].round(3).tolist() for key in ("speed", "permitted", "distance")}
         | {key: trace[key].tolist() for key in ("person", "area", "part")}

@@ -11,16 +11,17 @@ from feeler.people.body import STANDARD_SPEED, STEP
 from feeler.report.arm_drawing import arm_figure
 from feeler.report.page import COLOURS, SERIES, label, new_figure, tint, write_page
 from feeler.report.playback import playback_data
+from feeler.safety.arrivals import Arrivals
 from feeler.safety.findings import Pass, full_speed_pass
-from feeler.safety.settings import Strategy
-from feeler.safety.study import NOTICE, UNSAFE, Study
+from feeler.safety.study import NOTICE, UNSAFE, RunName, Study
 
-_LOOKS: dict[Strategy, tuple[str, str]] = {
+_LOOKS: dict[RunName, tuple[str, str]] = {
     "unprotected": ("measured", "full speed, whoever is near"),
     "ssm_standard": ("second", f"separation, with people at {STANDARD_SPEED:g} m/s"),
     "ssm": ("signal", "separation, with measured speeds"),
     "pfl": ("contact", "never above the lowest contact speed"),
     "hybrid": ("good", "stop in time, or touch slowly enough"),
+    "scanner": ("disturbance", "slow or stop for a person in a field"),
 }
 _MOST_POINTS = 1500
 _SHOWN_AREAS = 4
@@ -28,8 +29,10 @@ _SHOWN_COSTS = 4
 _HEIGHT = 320
 
 
-def write_separation_report(study: Study, path: str | PathLike[str]) -> None:
-    """Write the report of `separation`'s result to an HTML file."""
+def write_separation_report(
+    study: Study, path: str | PathLike[str], arrivals: Arrivals | None = None
+) -> None:
+    """Write the report of `separation`'s result, and of any sweep of its arrivals, to an HTML file."""
     seen = full_speed_pass(study)
     write_page(
         path,
@@ -43,11 +46,14 @@ def write_separation_report(study: Study, path: str | PathLike[str]) -> None:
         unsafe=UNSAFE,
         step=STEP,
         costs={name: _costs(study, name) for name in study.runs if name != "unprotected"},
+        arrivals=arrivals,
         findings=seen.to_dict(),
         playback=playback_data(study),
         figures={
             "cycles": _cycle_times(study),
             "speeds": _speeds(study),
+            "nearest": _nearest(study),
+            "arrivals": arrivals and _arrivals(arrivals),
             "playback": arm_figure(520),
             "distances": _distances(seen),
             "critical": _critical_areas(seen),
@@ -57,7 +63,7 @@ def write_separation_report(study: Study, path: str | PathLike[str]) -> None:
     )
 
 
-def _costs(study: Study, strategy: Strategy) -> list[list[tuple[str, float]]]:
+def _costs(study: Study, strategy: RunName) -> list[list[tuple[str, float]]]:
     """Return the seconds that the costliest areas, and the costliest links, account for."""
     areas: Counter[str] = Counter()
     links: Counter[str] = Counter()
@@ -65,7 +71,9 @@ def _costs(study: Study, strategy: Strategy) -> list[list[tuple[str, float]]]:
         whose = f"{cost.person}: " if cost.person and len(study.cell.people) > 1 else ""
         fixed = f"fixed limit ({cost.area or 'stopping table'})"
         areas.update({f"{whose}{cost.area}" if cost.person else fixed: cost.seconds})
-        links.update({cost.link or "the fastest point": cost.seconds})
+        links.update(
+            {cost.link or ("the scanner's field" if cost.person else "the fastest point"): cost.seconds}
+        )
     return [
         [own for own in totals.most_common(_SHOWN_COSTS) if own[1] >= STEP / 2] for totals in (areas, links)
     ]
@@ -114,6 +122,39 @@ def _speeds(study: Study) -> go.Figure:
         peaks = np.maximum.reduceat(run.trace["speed"], firsts)
         _line(figure, run.t[firsts], peaks, name, COLOURS[_LOOKS[name][0]])
     return figure
+
+
+def _nearest(study: Study) -> go.Figure:
+    figure = _over_time("distance to the nearest person [m]", _HEIGHT - 60)
+    for name, run in study.runs.items():
+        firsts, colour = (
+            np.arange(0, len(run.trace), -(-len(run.trace) // _MOST_POINTS)),
+            COLOURS[_LOOKS[name][0]],
+        )
+        distances, step = run.trace["distance"], run.nearest_step
+        _line(figure, run.t[firsts], np.minimum.reduceat(distances, firsts), name, colour, legendgroup=name)
+        figure.add_scatter(
+            x=[run.t[step]],
+            y=[distances[step]],
+            mode="markers",
+            marker={"color": colour, "size": 10, "symbol": "diamond"},
+            name=f"{name}, least",
+            legendgroup=name,
+            showlegend=False,
+            cliponaxis=False,
+        )
+    return figure
+
+
+def _arrivals(arrivals: Arrivals) -> go.Figure:
+    figure = _over_time("cycle time [s]", _HEIGHT - 60).update_xaxes(
+        title_text="the people start later by [s]"
+    )
+    for name, times in arrivals.cycle_times.items():
+        _line(
+            figure, arrivals.delays, np.where(np.isinf(times), np.nan, times), name, COLOURS[_LOOKS[name][0]]
+        )
+    return figure.update_traces(mode="lines+markers", marker_size=4)
 
 
 def _distances(seen: Pass) -> go.Figure:

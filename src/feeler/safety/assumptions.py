@@ -1,15 +1,16 @@
 """What a study takes for granted, and where its own input says otherwise."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 
 import numpy as np
 
 from feeler.people.body import AREAS, STANDARD_SPEED, STEP
 from feeler.people.person import Person
 from feeler.safety.cell import Cell
+from feeler.safety.clamping import ContactStop
+from feeler.safety.feeling import contact_stop
 from feeler.safety.governor import SpeedGovernor
 from feeler.safety.running import Run
-from feeler.safety.settings import Strategy
 from feeler.safety.stopping import StopTable
 
 _WINDOW = 10  # steps, over which an acceleration is taken: single frames show mostly noise.
@@ -17,15 +18,7 @@ _WINDOW = 10  # steps, over which an acceleration is taken: single frames show m
 
 def assumptions(cell: Cell, pfl: SpeedGovernor) -> tuple[tuple[str, str], ...]:
     """Return a subject and a sentence for everything that the figures rest on."""
-    own, stops = cell.safety, cell.safety.deceleration
-    if isinstance(stops, StopTable):
-        rows = zip(stops.speed, stops.time, stops.distance, strict=True)
-        stopping = (
-            "; ".join(f"{time:g} s and {distance:g} m from {speed:g} m/s" for speed, time, distance in rows)
-            + ". Below the first row its time holds, and no speed above the last is permitted."
-        )
-    else:
-        stopping = f"The arm's fastest point brakes at {stops:g} m/s², in every pose and with the load."
+    own = cell.safety
     masses = {
         "standard": f"{pfl.effective_mass:.3g} kg: half of the moving links, and a load of {own.load:g} kg.",
         "matrix": (
@@ -43,7 +36,7 @@ def assumptions(cell: Cell, pfl: SpeedGovernor) -> tuple[tuple[str, str], ...]:
             f"{own.reaction_time:g} s from a person's move to the start of braking. The simulation spends "
             f"it: the governor sees each pose that much late, less its step of {STEP:g} s."
         ),
-        "Stopping": stopping,
+        "Stopping": describe_braking(own.deceleration),
         "Regaining speed": (
             f"At {own.acceleration:g} m/s², on the programmed path, with no restart delay. The "
             "programme's own accelerations are taken as possible, and its samples are joined by straight "
@@ -63,7 +56,7 @@ def assumptions(cell: Cell, pfl: SpeedGovernor) -> tuple[tuple[str, str], ...]:
             f"higher one. A part that is not tracked approaches at {STANDARD_SPEED:g} m/s."
         ),
         "Contact": (
-            "A body part can be clamped: quasi-static limits, and no recoil. "
+            f"A body part can be clamped, and cannot recoil. {describe_stop(contact_stop(cell.robot, own))} "
             if own.clamping
             else "No body part can be clamped: transient limits. "
         )
@@ -89,7 +82,36 @@ def assumptions(cell: Cell, pfl: SpeedGovernor) -> tuple[tuple[str, str], ...]:
             "last pose."
         ),
     }
+    if cell.phases:
+        common["Phases"] = (
+            "The heaviest load, the largest tool and the smallest surface of all phases hold for the whole "
+            "cycle. Padding is left out."
+        )
     return (*common.items(), *((f"Motion of {person.name}", _describe(person)) for person in cell.people))
+
+
+def describe_braking(stops: float | StopTable) -> str:
+    """Return a deceleration [m/s²] or a maker's table in sentences."""
+    if not isinstance(stops, StopTable):
+        return f"The arm's fastest point brakes at {stops:g} m/s², in every pose and with the load."
+    rows = zip(stops.speed, stops.time, stops.distance, strict=True)
+    return (
+        "; ".join(f"{time:g} s and {distance:g} m from {speed:g} m/s" for speed, time, distance in rows)
+        + ". Below the first row its time holds, and no speed above the last is permitted."
+    )
+
+
+def describe_stop(stop: ContactStop, threshold: str | None = None) -> str:
+    """Return how an arm stops in a clamp, in sentences. `threshold` stands in for the stop's own figure."""
+    then = (
+        "It then backs off. Where that is in time the transient limits apply, and else the quasi-static ones."
+        if stop.retreat
+        else "The force then stays, so the quasi-static limits apply."
+    )
+    return (
+        f"The arm drives on until it feels {threshold or f'{stop.threshold:.0f} N'}, and for "
+        f"{stop.delay:.3g} s more, before it brakes. {then}"
+    )
 
 
 def _describe(person: Person) -> str:
@@ -102,21 +124,28 @@ def _describe(person: Person) -> str:
 
 
 def study_warnings(
-    cell: Cell, hybrid: SpeedGovernor, runs: Mapping[Strategy, Run], as_published: bool
+    cell: Cell, hybrid: SpeedGovernor, runs: Collection[tuple[str, Run]], as_published: bool
 ) -> tuple[str, ...]:
     """Return warnings: guessed shapes, faults in the motion, and motion outside the assumed bounds."""
     warnings = [*hybrid.warnings, *cell.trajectory.warnings]
-    top, stops = runs["unprotected"].trace["speed"].max(), cell.safety.deceleration
+    top, stops = dict(runs)["unprotected"].trace["speed"].max(), cell.safety.deceleration
     if isinstance(stops, StopTable) and top > stops.speed[-1]:
         warnings.append(
             f"The programme reaches {top:.2f} m/s and the stopping table ends at {stops.speed[-1]:g} m/s, so "
             "the arm is held to that. Add a faster row."
         )
+    if cell.obstacles and not cell.safety.clamping:
+        warnings.append(
+            "The cell has obstacles, but `clamping` is false, so pfl and hybrid take no body part to be "
+            "trapped. `feeler assess` finds where one can be."
+        )
     for person in cell.people:
         warnings += [finding.message for finding in person.findings if finding.severity == "warning"]
         warnings += _outside_bounds(person, cell.safety.human_acceleration)
-    for name, run in runs.items():
-        if name in ("ssm_standard", "ssm") and run.touching.any() and not as_published:
+    for name, run in runs:
+        if run.touching.any() and (
+            name == "scanner" or (name in ("ssm_standard", "ssm") and not as_published)
+        ):
             warnings.append(
                 f"Under {name} the arm is still moving when it touches a person, at "
                 f"{run.t[run.touching.argmax()]:.2f} s. The motion breaks that strategy's assumptions."

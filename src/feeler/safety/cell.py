@@ -1,6 +1,6 @@
 """The cell file: an arm, its programmed motion, the safety parameters, the surroundings and the people."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,13 +14,17 @@ from feeler.robot.file import BUILT_IN_ARMS, load_robot
 from feeler.robot.model import Robot
 from feeler.robot.obstacles import Obstacle, ObstacleTable
 from feeler.robot.units import within
+from feeler.safety.exposure import Exclusion, Exposure
+from feeler.safety.guards import Curtain, Scanner
+from feeler.safety.measurements import MeasuredContact
+from feeler.safety.phases import Phase, place_phases
 from feeler.safety.placing import check_place
 from feeler.safety.settings import Safety
 from feeler.safety.trajectory import Trajectory, read_trajectory
 
 FORMAT = 1
 MAX_PEOPLE = 12
-MAX_OBSTACLES = 100
+MAX_ENTRIES = 100  # In each of the other lists.
 LONGEST_RUN = 3600.0  # s
 
 
@@ -32,7 +36,13 @@ class _CellFile(Table):
     floor: Annotated[float, within(-10, 10, "m")] | None = None
     safety: Safety
     people: Annotated[tuple[PersonTable, ...], Field(max_length=MAX_PEOPLE)] = ()
-    obstacles: Annotated[tuple[ObstacleTable, ...], Field(max_length=MAX_OBSTACLES)] = ()
+    obstacles: Annotated[tuple[ObstacleTable, ...], Field(max_length=MAX_ENTRIES)] = ()
+    phases: Annotated[tuple[Phase, ...], Field(max_length=MAX_ENTRIES)] = ()
+    exclusions: Annotated[tuple[Exclusion, ...], Field(max_length=MAX_ENTRIES)] = ()
+    measurements: Annotated[tuple[MeasuredContact, ...], Field(max_length=MAX_ENTRIES)] = ()
+    exposure: Exposure = Exposure()
+    scanner: Scanner | None = None
+    curtain: Curtain | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +53,7 @@ class Cell:
         time_limit: When a cycle counts as never finished [s].
         files: The cell file and all that it names.
         floor: Its height above the base frame's origin, against gravity [m]; None if it is not given.
+        phases: In their order, with their times on the trajectory's clock.
     """
 
     robot: Robot
@@ -53,6 +64,12 @@ class Cell:
     files: tuple[Path, ...]
     floor: float | None = None
     obstacles: tuple[Obstacle, ...] = ()
+    phases: tuple[Phase, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
+    measurements: tuple[MeasuredContact, ...] = ()
+    exposure: Exposure = field(default_factory=Exposure)
+    scanner: Scanner | None = None
+    curtain: Curtain | None = None
 
 
 def load_cell(path: str | PathLike[str]) -> Cell:
@@ -63,13 +80,14 @@ def load_cell(path: str | PathLike[str]) -> Cell:
     """
     path = Path(path)
     content = read_toml(path, CellError, FORMAT)
-    for key in ("people", "obstacles"):
+    for key in ("people", "obstacles", "phases", "exclusions", "measurements"):
         if isinstance(content.get(key), dict):
             raise CellError(f"{path}: '{key}' is a list. Head each entry with [[{key}]], in double brackets.")
     file = validate(_CellFile, content, path, CellError)
     named = {"trajectory": file.trajectory, "safety.limits": file.safety.limits}
     named |= {f"people[{number}].motion": own.motion for number, own in enumerate(file.people, 1)}
     named |= {f"obstacles[{number}].mesh": own.mesh or None for number, own in enumerate(file.obstacles, 1)}
+    named |= {f"measurements[{number}].curve": own.curve for number, own in enumerate(file.measurements, 1)}
     if file.robot.lower() not in BUILT_IN_ARMS:
         named["robot"] = file.robot
     files = {key: _existing(path, key, name) for key, name in named.items() if name is not None}
@@ -92,8 +110,17 @@ def load_cell(path: str | PathLike[str]) -> Cell:
     patience = max((person.duration for person in people), default=0.0)
     patience += max(300.0, 30 * float(trajectory.t[-1]))
     time_limit = file.time_limit or min(patience, LONGEST_RUN)
-    obstacles = _load_obstacles(file.obstacles, path)
-    return Cell(robot, trajectory, safety, people, time_limit, (path, *files.values()), file.floor, obstacles)
+    return Cell(
+        *(robot, trajectory, safety, people, time_limit, (path, *files.values())),
+        floor=file.floor,
+        obstacles=_load_obstacles(file.obstacles, path),
+        phases=place_phases(file.phases, trajectory, safety, path),
+        exclusions=file.exclusions,
+        measurements=file.measurements,
+        exposure=file.exposure,
+        scanner=file.scanner,
+        curtain=file.curtain,
+    )
 
 
 def _load_obstacles(tables: tuple[ObstacleTable, ...], path: Path) -> tuple[Obstacle, ...]:

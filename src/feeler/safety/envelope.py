@@ -43,6 +43,7 @@ class Envelope:
 
     Attributes:
         capsules: The tool's is the last, and its end is the tool point.
+        guessed: The names of the links that have a stand-in for a shape.
         warnings: One for each kind of part whose shape is a guess.
         frames: (links + 1, 3, 6), the base's last: each link's pose, then its origin's velocity and its spin.
     """
@@ -60,7 +61,7 @@ class Envelope:
             tip = other.start + math.dist(*tool.ends) * other.direction
             capsules.append(Capsule(TOOL, tool.link, np.array([other.start, tip]), tool.radius))
             self.warnings.append(_doubt_flange(robot, other.start, other.direction))
-        self.capsules = (*capsules, tool)
+        self.capsules, self.guessed = (*capsules, tool), guessed
         if guessed:
             self.warnings.append(
                 f"{robot.name} has no usable shape for {', '.join(guessed)}. Each is taken as a capsule of "

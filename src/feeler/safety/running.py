@@ -38,6 +38,9 @@ TRACE = np.dtype(
 true one to the nearest person [m]. `person`, `area` and `part` set the `permitted` speed, or are −1.
 """
 
+SIGNAL = np.dtype([("permitted", "f8"), ("person", "i8"), ("area", "i8")])
+"""The speed [m/s] that a scanner permits in a step, and who is in its field with what area, or −1."""
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -59,6 +62,11 @@ class Run:
         return STEP * np.arange(len(self.trace), dtype=float)
 
     @property
+    def nearest_step(self) -> int:
+        """The first step with the least distance to a person."""
+        return int(self.trace["distance"].argmin())
+
+    @property
     def violating(self) -> Flags:
         """For each step, whether the arm moves faster than is permitted, braking or not."""
         return np.asarray(self.trace["speed"] > self.trace["permitted"] + 1e-6)
@@ -75,7 +83,12 @@ class Run:
 
 
 def run_cycle(
-    governor: SpeedGovernor, trajectory: Trajectory, people: Sequence[Person], mode: int, time_limit: float
+    governor: SpeedGovernor,
+    trajectory: Trajectory,
+    people: Sequence[Person],
+    mode: int,
+    time_limit: float,
+    signals: Records | None = None,
 ) -> Run:
     """Run one cycle. It ends early if the arm is held by people who will never move again.
 
@@ -88,6 +101,7 @@ def run_cycle(
         people: At least one.
         mode: `GOVERNED`, `UNPROTECTED` or `AS_PUBLISHED`.
         time_limit: When to give up [s].
+        signals: A record of `SIGNAL` for each step, in place of the governor's rule. The last one holds.
     """
     arm, rules, path = governor._arm, governor._rules.copy(), trajectory.refined(STEP / 2)
     speeds = arm.fastest_speeds(*path.at((path.t[:-1] + path.t[1:]) / 2))
@@ -113,6 +127,7 @@ def run_cycle(
         np.cumsum([0, *(len(person.motion.segments) for person in people)]),
         governor._flesh,
         governor._pairs[0],
+        np.zeros(0, SIGNAL) if signals is None else signals,
         trace,
     )
     if mode == UNPROTECTED:
@@ -165,10 +180,11 @@ def _run(
     firsts: Ints,
     flesh: Records,
     pairs: Records,
+    signals: Records,
     trace: Records,
 ) -> tuple[int, float]:
     """Fill `trace`, and return the number of steps and the cycle time, or −1."""
-    rules, end, last_frame = all_rules[0], times[-1], 0
+    rules, end, last_frame = all_rules[0], times[-1], len(signals)
     for person in range(len(bodies)):
         last_frame = max(last_frame, firsts[person + 1] - firsts[person] + delay)
     now, at, speed, scale, rate = 0.0, 0, 0.0, 1.0, 0.0
@@ -187,6 +203,8 @@ def _run(
         for person in range(len(bodies)):
             place_flesh(rules, bodies[person], segments[_frame(firsts, person, step)], flesh[0])
             own.distance = min(own.distance, _true_distance(parts, flesh[0], pairs[0]))
+            if len(signals):
+                continue
             seen = segments[_frame(firsts, person, step - delay)]
             place_flesh(rules, bodies[person], seen, flesh[0])
             own.permitted, area, part = govern(rules, parts, masses, flesh[0], pairs, own.permitted)
@@ -196,6 +214,10 @@ def _run(
                 target = target if area < 0 else reduced * programmed
             if area >= 0:
                 own.person, own.area, own.part = person, area, part
+        if len(signals):
+            signal = signals[min(step, len(signals) - 1)]
+            if signal.permitted < own.permitted:
+                own.permitted, own.person, own.area = signal.permitted, signal.person, signal.area
         if mode == GOVERNED:
             target = own.permitted
 

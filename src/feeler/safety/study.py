@@ -1,8 +1,8 @@
-"""A cell under all five strategies."""
+"""A cell under every strategy."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,13 @@ from feeler.people.body import AREAS, STEP
 from feeler.people.person import Person
 from feeler.safety.assumptions import assumptions, study_warnings
 from feeler.safety.cell import Cell
+from feeler.safety.fields import FloorField, describe_fields, field_warnings, scanner_fields
 from feeler.safety.governor import Assessment, SpeedGovernor
+from feeler.safety.phases import worst_of_phases
 from feeler.safety.running import AS_PUBLISHED, GOVERNED, UNPROTECTED, Run, run_cycle
+from feeler.safety.scanning import scanner_signals
 from feeler.safety.settings import STRATEGIES, Strategy
+from feeler.safety.stretches import divide_path
 
 NOTICE = "A design estimate from a simulation, and no certificate. feeler is not a certified safety function."
 UNSAFE = (
@@ -23,11 +27,13 @@ UNSAFE = (
     "limits. Their steps are still judged by the correct rules. Use them for comparison only."
 )
 
+RunName = Strategy | Literal["scanner"]
+
 _CHUNK = 256  # steps
 
 
 class Cost(NamedTuple):
-    """The time [s] that one pair cost. A fixed limit has no person and no link."""
+    """The time [s] that one pair cost. A fixed limit has no person and no link, and a scanner no link."""
 
     person: str | None
     area: str | None
@@ -44,14 +50,16 @@ class Study:
         governors: For each strategy, the governor whose rule judges it.
         warnings: Where a figure rests on a guess, or the motion breaks an assumption.
         assumptions: A subject and a sentence for each.
+        fields: The scanner's, if the cell has one.
     """
 
     cell: Cell
-    runs: Mapping[Strategy, Run]
-    governors: Mapping[Strategy, SpeedGovernor]
+    runs: Mapping[RunName, Run]
+    governors: Mapping[RunName, SpeedGovernor]
     as_published: bool
     warnings: tuple[str, ...]
     assumptions: tuple[tuple[str, str], ...]
+    fields: Mapping[str, FloorField]
 
     @property
     def nominal_time(self) -> float:
@@ -64,11 +72,11 @@ class Study:
         findings = (finding for person in self.cell.people for finding in person.findings)
         return tuple(dict.fromkeys(finding.message for finding in findings if finding.severity == "note"))
 
-    def costs(self, strategy: Strategy) -> list[Cost]:
+    def costs(self, strategy: RunName) -> list[Cost]:
         """Return what each pair cost, most first. Regaining speed counts against the pair that braked."""
         trace = self.runs[strategy].trace
         bound = (trace["scale"] < 1 - 1e-6) & (trace["speed"] >= trace["permitted"] - 1e-6)
-        if self.as_published and strategy != "pfl":
+        if self.as_published and strategy not in ("pfl", "scanner"):
             bound = trace["part"] >= 0
         cause = np.maximum.accumulate(np.where(bound, np.arange(len(trace)), 0))
         pairs = np.column_stack([trace[key][cause] for key in ("person", "area", "part")])
@@ -80,14 +88,15 @@ class Study:
         found = [Cost(*key, seconds) for key, seconds in lost.items() if seconds > 1e-6]
         return sorted(found, key=lambda cost: -cost.seconds)
 
-    def outcome(self, strategy: Strategy) -> str:
+    def outcome(self, strategy: RunName) -> str:
         """Return "finished", or why the cycle did not."""
         run = self.runs[strategy]
         if run.cycle_time is not None:
             return "finished"
         last = run.trace[-1]
         person, area, link = self._names(last["person"], last["area"], last["part"])
-        cause = f" by the {area} of {person}, near {link}" if person else ""
+        place = f"near {link}" if link else "in the scanner's field"
+        cause = f" by the {area} of {person}, {place}" if person else ""
         done = f"{last['path_time'] / self.nominal_time:.0%} of the path"
         if last["speed"] > 0 or run.t[-1] >= self.cell.time_limit - STEP:
             return f"still slowed at the time limit of {self.cell.time_limit:g} s, at {done},{cause}".rstrip(
@@ -150,6 +159,7 @@ class Study:
                 strategy: {
                     "cycle_time": None if run.cycle_time is None else round(run.cycle_time, 9),
                     "min_distance": float(run.trace["distance"].min()),
+                    "min_distance_time": round(STEP * run.nearest_step, 6),
                     "violations": int(run.violating.sum()),
                     "late_braking": int(run.late.sum()),
                     "touches": int(run.touching.sum()),
@@ -182,7 +192,7 @@ _PAIR_COLUMNS = (
 
 
 def separation(cell: Cell, *, as_published: bool = False) -> Study:
-    """Run a cell's cycle under each of the five strategies. A design estimate, and no certificate.
+    """Run a cell's cycle under five strategies, and its scanner if it has one. A design estimate.
 
     Args:
         cell: From `load_cell`.
@@ -193,20 +203,32 @@ def separation(cell: Cell, *, as_published: bool = False) -> Study:
     """
     if not cell.people:
         raise CellError(f"{cell.files[0]}: 'people' is missing. Add [[people]], or use `feeler assess`.")
+    stretches = divide_path(cell) if cell.scanner else []
+    fields = scanner_fields(cell, cell.scanner, stretches) if cell.scanner else {}
+    cell = replace(cell, safety=worst_of_phases(cell.safety, cell.phases))
+    governors: dict[RunName, SpeedGovernor]
     try:
         governors = {name: SpeedGovernor(cell.robot, cell.safety, name) for name in STRATEGIES[1:]}
     except CellError:
         raise
     except FeelerError as cause:
         raise CellError(f"{cell.files[0]}: 'safety': {cause}") from cause
-    governors["unprotected"] = governors["ssm_standard"]
-    modes = {"unprotected": UNPROTECTED, "pfl": GOVERNED}
-    usual = AS_PUBLISHED if as_published else GOVERNED
-    runs = {
-        name: run_cycle(
-            governors[name], cell.trajectory, cell.people, modes.get(name, usual), cell.time_limit
-        )
-        for name in STRATEGIES
-    }
-    warnings = study_warnings(cell, governors["hybrid"], runs, as_published)
-    return Study(cell, runs, governors, as_published, warnings, assumptions(cell, governors["pfl"]))
+    governors["unprotected"] = governors["scanner"] = governors["ssm_standard"]
+    names: list[RunName] = [*STRATEGIES, "scanner"] if fields else [*STRATEGIES]
+    runs = {name: run_strategy(cell, name, governors[name], fields, as_published) for name in names}
+    warnings = study_warnings(cell, governors["hybrid"], runs.items(), as_published)
+    assumed = assumptions(cell, governors["pfl"])
+    if cell.scanner:
+        warnings += tuple(field_warnings(cell, cell.scanner, stretches))
+        assumed += (("Scanner", describe_fields(cell.scanner, fields)),)
+    return Study(cell, runs, governors, as_published, warnings, assumed, fields)
+
+
+def run_strategy(
+    cell: Cell, name: RunName, governor: SpeedGovernor, fields: Mapping[str, FloorField], as_published: bool
+) -> Run:
+    """Return one cycle of a cell under a strategy."""
+    is_published = as_published and name in ("ssm_standard", "ssm", "hybrid")
+    mode = UNPROTECTED if name == "unprotected" else AS_PUBLISHED if is_published else GOVERNED
+    signals = scanner_signals(cell, fields) if name == "scanner" else None
+    return run_cycle(governor, cell.trajectory, cell.people, mode, cell.time_limit, signals)

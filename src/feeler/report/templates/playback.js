@@ -28,11 +28,19 @@ function addCapsule(trace, kind, start, end, radius) {
   });
 }
 
+function causeOf(who, area, part, permitted, speed) {
+  const limit = `${permitted.toFixed(2)} m/s`;
+  if (speed < permitted - 0.002) return "regaining speed";
+  if (who < 0) return `${area < 0 ? "the stopping table" : `the fixed limit of the ${scene.unsided[area]}`} permits ${limit}`;
+  const body = `${scene.people[who].name}'s ${scene.areas[area]}`;
+  return part < 0 ? `${body} is in the scanner's field, which permits ${limit}` : `${body} permits ${scene.capsules[part].name} ${limit}`;
+}
+
 function show() {
   const run = scene.runs[chosen.value];
   slider.max = run.q.length - 1;
   const frame = Number(slider.value);
-  const step = Math.min(frame * run.stride, run.steps - 1);
+  const step = run.steps[frame];
   const violates = run.speed[frame] > run.permitted[frame];
   const [who, area, part] = ["person", "area", "part"].map((key) => (run.binds[frame] || violates ? run[key][frame] : -1));
   // One trace throughout: Plotly compiles its shaders again for each that comes or goes.
@@ -52,8 +60,9 @@ function show() {
       addCapsule(mesh, limits ? LIMITING : person.lost[first + place] ? LOST : TRACKED, ends.slice(0, 3), ends.slice(3), radius + 0.004 * limits);
     });
   });
-  const cause = who < 0 ? "" : `; ${scene.people[who].name}'s ${scene.areas[area]} permits ${scene.capsules[part].name} ${run.permitted[frame].toFixed(2)} m/s`;
-  readout.textContent = `${(step * scene.step).toFixed(2)} s: ${run.speed[frame].toFixed(2)} m/s, nearest ${run.distance[frame].toFixed(2)} m${cause}`;
+  const least = frame === run.nearest ? " (the least of this cycle)" : "";
+  const cause = run.binds[frame] || violates ? `; ${causeOf(who, area, part, run.permitted[frame], run.speed[frame])}` : "";
+  readout.textContent = `${(step * scene.step).toFixed(2)} s: ${run.speed[frame].toFixed(2)} m/s, nearest ${run.distance[frame].toFixed(2)} m${least}${cause}`;
   return Plotly.react(view, [mesh], view.layout);
 }
 
@@ -86,6 +95,10 @@ slider.oninput = chosen.onchange = () => {
   setPlaying(false);
   drawn = drawn.then(show);
 };
+document.getElementById("least").onclick = () => {
+  slider.value = scene.runs[chosen.value].nearest;
+  slider.oninput();
+};
 
 drawn = drawn.then(() => {
   const sizes = scene.bounds.map(([low, high]) => high - low);
@@ -94,8 +107,7 @@ drawn = drawn.then(() => {
   // Seen from the side of the scene's length.
   view.layout.scene.camera = { eye: x > y ? { x: 0.6, y: 1.6, z: 0.8 } : { x: -1.6, y: -0.6, z: 0.8 } };
   scene.bounds.forEach((range, k) => Object.assign(view.layout.scene[`${"xyz"[k]}axis`], { range, autorange: false }));
-  const { distance } = scene.runs[chosen.value];
-  slider.max = distance.length - 1;
-  slider.value = distance.indexOf(Math.min(...distance));
+  slider.max = scene.runs[chosen.value].q.length - 1;
+  slider.value = scene.runs[chosen.value].nearest;
   return show();
 });
