@@ -1,5 +1,6 @@
 """`feeler assess`: the contacts, speeds and scanner fields of a cell that has no tracker."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,7 +71,7 @@ def _print_contacts(result: "CellAssessment") -> None:
                 *(row.id, f"{row.start:.2f}-{row.end:.2f}", row.kind),
                 f"{row.part} / {row.against}" if row.against else row.part,
                 *(f"{row.area} {row.area_name}", f"{row.force:.0f}", f"{row.force_limit:.0f}"),
-                *(f"{row.speed:.3f}", f"{row.permitted_speed:.3f}", row.verdict),
+                *(f"{row.speed:.3f}", f"{math.floor(1e3 * row.permitted_speed) / 1e3:.3f}", row.verdict),
             )
             for row in result.contacts
         ),

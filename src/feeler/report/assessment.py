@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from os import PathLike
 
 from feeler.errors import CellError
@@ -36,7 +37,7 @@ def write_assessment_report(result: CellAssessment, path: str | PathLike[str]) -
 def _entry(point: MeasuringPoint) -> str:
     """Return the lines by which a cell file names the curve that was measured at a point."""
     keys = {"curve": f"{point.contact.id}.csv", "time": round(point.time, 2), "area": point.contact.area}
-    keys |= {"against": point.contact.against, "speed": round(point.speed, 4)}
+    keys |= {"against": point.contact.against, "speed": math.floor(1e3 * point.speed) / 1e3}
     lines = (f"{key} = {json.dumps(own, ensure_ascii=False)}" for key, own in keys.items() if own is not None)
     return "\n".join(["[[measurements]]", *lines])
 

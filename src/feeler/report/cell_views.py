@@ -52,12 +52,13 @@ def contact_view(result: CellAssessment, from_above: bool) -> Drawing:
     view = upright[[0, 1] if from_above else [across, 2]]
     seen = ends @ view.T
     titles = ("x [m]", "y [m]") if from_above else (f"{'xy'[across]} [m]", "height above the base [m]")
-    drawing = Drawing(_bounds(np.vstack([seen.reshape(-1, 2), (0, 0)]), 0.35), titles, _WIDTH)
+    ground = 0.0 if from_above or cell.floor is None else max(cell.floor + 0.25, -1.5)
+    drawing = Drawing(_bounds(np.vstack([seen.reshape(-1, 2), (0, 0), (0, ground)]), 0.35), titles, _WIDTH)
     for obstacle in cell.obstacles:
         drawing.areas(outlines(obstacle, view), "fault", 0.25)
     if not from_above and cell.floor is not None:
         chin = cell.floor + cell.exposure.heights(3)[0]
-        for height, words, dashes in ((cell.floor, "floor", "none"), (chin, "heads are above", "4 4")):
+        for height, words, dashes in ((cell.floor, "floor", "none"), (chin, "the lowest chin", "4 4")):
             drawing.line([(-50, height), (50, height)], "muted", 1, dashes)
             drawing.text((seen[..., 0].min() - 0.3, height), words, "muted", "start", down=-4)
     for capsule, own in zip(capsules, seen[-1], strict=True):
@@ -106,7 +107,7 @@ def outlines(obstacle: Obstacle, view: Floats) -> list[Floats]:
 
 
 def _bounds(points: Floats, spare: float) -> Floats:
-    """Return the corners of a box around points (n, 2) that is not much taller than wide."""
+    """Return the corners of a box around points (n, 2) that is wider than tall."""
     middle, half = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) / 2 + spare
-    half = np.maximum(half, (0.9 * half[1], 0.4 * half[0]))
+    half = np.maximum(half, (1.1 * half[1], 0.4 * half[0]))
     return np.array([middle - half, middle + half])

@@ -3,7 +3,7 @@ from .assessing.assessment import CellAssessment as CellAssessment, assess as as
 from .assessing.contacts import ContactScenario as ContactScenario
 from .assessing.controller import ControllerLimit as ControllerLimit
 from .assessing.measuring import MeasuredCurve as MeasuredCurve, MeasuringPoint as MeasuringPoint
-from .assessing.remedies import Remedy as Remedy
+from .assessing.remedies import Countermeasure as Countermeasure
 from .assessing.retiming import SpeedProfile as SpeedProfile
 from .cell import Cell as Cell, load_cell as load_cell
 from .clamping import ContactStop as ContactStop, Padding as Padding

@@ -17,7 +17,7 @@ from feeler.people.person import upright_rotation
 from feeler.safety.cell import Cell
 from feeler.safety.guards import Scanner
 from feeler.safety.stopping import StopTable, braking
-from feeler.safety.stretches import Stretch, top_speed
+from feeler.safety.stretches import PathStretch, top_speed
 
 _ARC_PIECES = 16  # In a quarter turn.
 # A chord cuts inside its arc, and Shapely makes some half as long again as the others.
@@ -63,7 +63,7 @@ def stop_time(cell: Cell, speed: float) -> float:
     return cell.safety.reaction_time + float(braking(cell.safety.deceleration, speed)[0])
 
 
-def scanner_fields(cell: Cell, scanner: Scanner, stretches: list[Stretch]) -> dict[str, FloorField]:
+def scanner_fields(cell: Cell, scanner: Scanner, stretches: list[PathStretch]) -> dict[str, FloorField]:
     """Return the `swept` space and the `stop` field, and any pair of `reduced` and `reduced_stop` fields.
 
     `stop` alone guards an arm at full speed. `reduced_stop` guards one at the reduced speed, and `reduced`
@@ -84,7 +84,7 @@ def scanner_fields(cell: Cell, scanner: Scanner, stretches: list[Stretch]) -> di
     return fields
 
 
-def field_warnings(cell: Cell, scanner: Scanner, stretches: list[Stretch]) -> list[str]:
+def field_warnings(cell: Cell, scanner: Scanner, stretches: list[PathStretch]) -> list[str]:
     """Return what the polygons alone do not show."""
     found, upright = [], upright_rotation(cell.robot.gravity)
     if scanner.height > scanner.crawling_height:
@@ -124,7 +124,7 @@ def describe_fields(scanner: Scanner, fields: dict[str, FloorField]) -> str:
     return text + f" The arm goes on when a field has been clear for {scanner.restart_delay:g} s."
 
 
-def _swept_space(cell: Cell, stretches: list[Stretch]) -> Any:
+def _swept_space(cell: Cell, stretches: list[PathStretch]) -> Any:
     """Return the floor under every capsule in every step, widened by the arm's position uncertainty."""
     shapely, level = import_shapely(), upright_rotation(cell.robot.gravity)[:2]
     pieces = []

@@ -32,6 +32,7 @@ class Phase(Table):
         load: Tool and workpiece [kg].
         contact_area: The tool's smallest surface that can touch a person [cm²].
         padding: On every such surface of the tool.
+        link_padding: On all of the arm's links.
         tool_length: With `tool_radius`, the capsule that holds tool and workpiece [m].
     """
 
@@ -41,6 +42,7 @@ class Phase(Table):
     load: Annotated[float, within(0, MAX_LOAD, "kg")] | None = None
     contact_area: Annotated[float, within(0.01, MAX_CONTACT_AREA, "cm²")] | None = None
     padding: Padding | None = None
+    link_padding: Padding | None = None
     tool_length: Annotated[float, within(0, 5, "m")] | None = None
     tool_radius: Annotated[float, within(0.001, 2, "m")] | None = None
 

@@ -26,7 +26,7 @@ _CREEP = 1e-3  # m/s; slower corners are rounding or noise.
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class PathStretch:
     """A part of the cycle with one load and one tool.
 
     Attributes:
@@ -66,9 +66,9 @@ class Stretch:
         return np.asarray(capsule.ends @ frames[:, :3, :3].mT + frames[:, None, :3, 3])
 
 
-def divide_path(cell: Cell) -> list[Stretch]:
+def divide_path(cell: Cell) -> list[PathStretch]:
     """Return the cell's cycle as stretches, in their order; raise `CellError` if it has too many steps."""
-    stretches: list[Stretch] = []
+    stretches: list[PathStretch] = []
     for start, end, phase in whole_cycle(cell.phases, float(cell.trajectory.t[-1])):
         safety = phase.apply(cell.safety) if phase else cell.safety
         arm = Envelope(cell.robot, safety)
@@ -81,12 +81,12 @@ def divide_path(cell: Cell) -> list[Stretch]:
         nodes = _nodes(fine, speeds)
         _check_steps(cell, len(nodes), room)
         stretches.append(
-            Stretch(phase, safety, arm, fine, speeds, nodes, link_poses(cell.robot, fine.q[nodes]))
+            PathStretch(phase, safety, arm, fine, speeds, nodes, link_poses(cell.robot, fine.q[nodes]))
         )
     return stretches
 
 
-def top_speed(stretches: Sequence[Stretch]) -> float:
+def top_speed(stretches: Sequence[PathStretch]) -> float:
     """Return the highest programmed speed of the arm's fastest point [m/s]."""
     return max(float(stretch.speeds.max()) for stretch in stretches)
 

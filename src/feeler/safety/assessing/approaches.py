@@ -18,7 +18,7 @@ from feeler.robot.stand_ins import Capsule
 from feeler.safety.assessing.surroundings import FLOOR, Surroundings
 from feeler.safety.envelope import TOOL
 from feeler.safety.exposure import WIDEST_TRAP
-from feeler.safety.stretches import Stretch
+from feeler.safety.stretches import PathStretch
 
 _SPACING = 0.02  # m, between the spheres of a capsule.
 _LEAST_SHARE = 0.002  # Below it, a gap closes by less in a whole stop than a hand gives way.
@@ -51,7 +51,7 @@ class Approaches(NamedTuple):
     rows: Records
 
 
-def find_approaches(stretch: Stretch, around: Surroundings) -> Iterator[Approaches]:
+def find_approaches(stretch: PathStretch, around: Surroundings) -> Iterator[Approaches]:
     """Yield each capsule's approaches in the open, to each obstacle, and to each link before its own."""
     for capsule in stretch.arm.capsules:
         spheres = _Spheres(stretch, capsule, around)
@@ -66,7 +66,7 @@ def find_approaches(stretch: Stretch, around: Surroundings) -> Iterator[Approach
 class _Spheres:
     """One capsule along a stretch. `centres` is (steps + 1, spheres, 3)."""
 
-    def __init__(self, stretch: Stretch, capsule: Capsule, around: Surroundings) -> None:
+    def __init__(self, stretch: PathStretch, capsule: Capsule, around: Surroundings) -> None:
         self.stretch, self.capsule, self.around = stretch, capsule, around
         self.ends, self.length = stretch.ends(capsule), math.dist(*capsule.ends)
         along = np.linspace(0, 1, math.ceil(self.length / _SPACING) + 1)[:, None]

@@ -27,7 +27,7 @@ from feeler.safety.feeling import contact_stop, threshold_source
 from feeler.safety.fields import FloorField, describe_fields, field_warnings, scanner_fields, stop_time
 from feeler.safety.limit_table import LimitTable, read_limit_table
 from feeler.safety.rules import STANDSTILL
-from feeler.safety.stretches import Stretch, divide_path, top_speed
+from feeler.safety.stretches import PathStretch, divide_path, top_speed
 
 NOTICE = (
     "A design estimate from a calculation, and no certificate. Only measurements validate a cell. feeler is "
@@ -172,7 +172,11 @@ def assess(cell: Cell) -> CellAssessment:
 
 
 def _find_contacts(
-    cell: Cell, stretches: list[Stretch], around: Surroundings, table: Sequence[BodyArea], stop: ContactStop
+    cell: Cell,
+    stretches: list[PathStretch],
+    around: Surroundings,
+    table: Sequence[BodyArea],
+    stop: ContactStop,
 ) -> tuple[tuple[ContactScenario, ...], list[Floats]]:
     """Return the rows, and for each stretch the speeds (steps,) [m/s] that all but the head permit."""
     rows: list[ContactScenario] = []

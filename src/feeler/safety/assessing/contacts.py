@@ -10,14 +10,14 @@ from feeler.arrays import Ints, Records, Vector
 from feeler.people.areas import BodyArea
 from feeler.robot.geometry import as_vector
 from feeler.safety.assessing.impact import Impact
-from feeler.safety.assessing.limiting import Scenario, tool_surface
-from feeler.safety.assessing.remedies import Remedy, best_remedies
+from feeler.safety.assessing.limiting import ContactKind, can_meet, touching_surface
+from feeler.safety.assessing.remedies import Countermeasure, best_remedies
 from feeler.safety.assessing.surroundings import Surroundings
 from feeler.safety.cell import Cell
 from feeler.safety.clamping import ContactStop, Padding
 from feeler.safety.exposure import Zone, extent_of
 from feeler.safety.limits import Bound, force_bounds, permitted_force
-from feeler.safety.stretches import Stretch
+from feeler.safety.stretches import PathStretch
 
 Verdict = Literal["pass", "fail", "incomplete"]
 
@@ -84,7 +84,7 @@ class ContactScenario:
     threshold: float | None
     has_short_lever: bool
     verdict: Verdict
-    remedies: tuple[Remedy, ...]
+    remedies: tuple[Countermeasure, ...]
 
     @property
     def against(self) -> str | None:
@@ -108,12 +108,12 @@ class RowWriter:
     """Turns one stretch's records of `STRICTEST` into rows."""
 
     cell: Cell
-    stretch: Stretch
+    stretch: PathStretch
     around: Surroundings
     table: Sequence[BodyArea]
     stop: ContactStop
 
-    def rows(self, scenario: Scenario, strictest: Records) -> Iterator[ContactScenario]:
+    def rows(self, scenario: ContactKind, strictest: Records) -> Iterator[ContactScenario]:
         """Yield a row for each time that a gap closes, or one row for a contact that needs no gap."""
         steps = np.flatnonzero(np.isfinite(strictest["permitted"]))
         apart = np.diff(self.stretch.lengths.cumsum()[steps]) > _SAME_PLACE
@@ -121,12 +121,12 @@ class RowWriter:
         for run in np.split(steps, np.flatnonzero(apart) + 1) if is_located else [steps]:
             yield self._row(scenario, strictest, run)
 
-    def _row(self, scenario: Scenario, strictest: Records, run: Ints) -> ContactScenario:
+    def _row(self, scenario: ContactKind, strictest: Records, run: Ints) -> ContactScenario:
         stretch, speeds = self.stretch, self.stretch.step_speeds
         excess = speeds[run] / np.maximum(strictest["permitted"][run], 1e-9)
         worst = strictest[run[excess.argmax()]]
         approach, area, capsule = worst["approach"], self.table[worst["area"] - 1], worst["capsule"]
-        surface = tool_surface(stretch, stretch.arm.capsules[capsule])
+        surface = touching_surface(stretch, stretch.arm.capsules[capsule])
         stop, share = self.stop if scenario.is_clamp else None, float(approach["share"])
         threshold, human_speed = float(worst["threshold"]), self.cell.safety.human_speed
         impact = Impact(area, *surface, float(worst["mass"]), stop, threshold, share, human_speed)
@@ -165,23 +165,27 @@ class RowWriter:
             threshold=threshold if stop else None,
             has_short_lever=scenario.has_short_lever,
             verdict="fail" if fails else "incomplete" if scenario.has_short_lever else "pass",
-            remedies=self._remedies(scenario, impact, self._numbers(worst["met"])) if fails else (),
+            remedies=self._remedies(scenario, impact, worst) if fails else (),
         )
 
-    def _remedies(self, scenario: Scenario, impact: Impact, met: tuple[int, ...]) -> tuple[Remedy, ...]:
-        """Return the best measures. Another area may then be the strictest, so all at that moment count."""
+    def _remedies(self, scenario: ContactKind, impact: Impact, worst: Records) -> tuple[Countermeasure, ...]:
+        """Return the best measures. Another area may then be the strictest, so all at that place count."""
+        others = (self.table[number - 1] for number in self._numbers(int(worst["met"])))
+        there = worst["approach"], self.cell.exposure, impact.contact_area, impact.padding
+        areas = [area for area in others if can_meet(area, *there)]
         recoil = 0.0 if scenario.is_clamp else 1.0
         inverse = max(1 / impact.mass - recoil / impact.area.mass, 1e-6)
-        areas = [self.table[number - 1] for number in met]
         found = best_remedies(
             [replace(impact, area=own, mass=1 / (inverse + recoil / own.mass)) for own in areas]
         )
         if scenario.obstacle or scenario.other_link:
-            gap = max(extent_of(number).safe_gap for number in met)
-            found += (Remedy(f"Keep the gap above {gap:g} m, or guard it", None),)
+            gap = max(extent_of(area.number).safe_gap for area in areas)
+            found += (Countermeasure(f"Keep the gap above {gap:g} m, or guard it", None),)
         elif scenario.zone == "head":
-            chin = min(self.cell.exposure.heights(number)[0] for number in met)
-            found += (Remedy(f"Keep the arm below {chin:.2f} m above the floor, or keep heads away", None),)
+            chin = min(self.cell.exposure.heights(area.number)[0] for area in areas)
+            found += (
+                Countermeasure(f"Keep the arm below {chin:.2f} m above the floor, or keep heads away", None),
+            )
         return found
 
     def _numbers(self, bits: int) -> tuple[int, ...]:

@@ -48,7 +48,8 @@ def controller_limits(
         full = _peaks(cell, cell.trajectory.refined(0.01), top_speed)
     if cell.scanner and 0 < cell.scanner.reduced_speed < top_speed:
         full["Reduced speed of every point", "mm/s"] = 1e3 * cell.scanner.reduced_speed
-    return tuple(ControllerLimit(*key, limited.get(key), full.get(key)) for key in limited | full)
+    keys = sorted(limited | full, key=lambda key: key[0].startswith("Joint"))
+    return tuple(ControllerLimit(*key, limited.get(key), full.get(key)) for key in keys)
 
 
 def _peaks(cell: Cell, motion: Trajectory, top_speed: float) -> dict[tuple[str, str], float]:

@@ -14,13 +14,13 @@ from feeler.safety.assessing.approaches import APPROACH, Approaches, find_approa
 from feeler.safety.assessing.impact import Impact
 from feeler.safety.assessing.surroundings import Surroundings
 from feeler.safety.cell import Cell
-from feeler.safety.clamping import ContactStop, Padding
+from feeler.safety.clamping import ContactStop, Cushion, Padding
 from feeler.safety.envelope import TOOL
-from feeler.safety.exposure import Zone, extent_of
+from feeler.safety.exposure import Exposure, Zone, extent_of
 from feeler.safety.feeling import felt_forces, threshold_source
 from feeler.safety.limits import MAX_EFFECTIVE_MASS, permitted_force
 from feeler.safety.masses import mobilities, standard_mass
-from feeler.safety.stretches import Stretch
+from feeler.safety.stretches import PathStretch
 
 SHORT_LEVER = 0.1
 """A force that passes nearer than this to every joint's axis is hard to feel through the joints [m]."""
@@ -36,7 +36,7 @@ STRICTEST = np.dtype(
 """
 
 
-class Scenario(NamedTuple):
+class ContactKind(NamedTuple):
     """A kind of contact. A clamp is against an obstacle, another link, or something that is not described."""
 
     is_clamp: bool
@@ -46,19 +46,35 @@ class Scenario(NamedTuple):
     has_short_lever: bool
 
 
-def tool_surface(stretch: Stretch, capsule: Capsule) -> tuple[float, Padding | None]:
-    """Return a capsule's contact area [cm²] and padding. A phase's figures are the tool's."""
+def touching_surface(stretch: PathStretch, capsule: Capsule) -> tuple[float, Padding | None]:
+    """Return a capsule's contact area [cm²] and padding."""
     usual, phase = stretch.safety.contact_area, stretch.phase
-    if phase is None or capsule.link != stretch.arm.capsules[-1].link:
+    if phase is None:
         return usual, None
-    own = phase.contact_area or usual
-    # A robot file's tool shapes are on the last link, whose own surface is not padded.
-    return (own, phase.padding) if capsule.name == TOOL else (min(own, usual), None)
+    if capsule.name == TOOL:
+        return phase.contact_area or usual, phase.padding
+    # A robot file's tool shapes are on the last link, so that takes the worse of both.
+    if capsule.link == stretch.arm.capsules[-1].link:
+        return min(phase.contact_area or usual, usual), phase.link_padding if phase.padding else None
+    return usual, phase.link_padding
+
+
+def can_meet(
+    area: BodyArea, rows: Records, exposure: Exposure, contact_area: float, padding: Padding | None
+) -> Flags:
+    """Tell which records of `APPROACH` can meet an area. NaN, as for an unknown floor, rules nothing out."""
+    extent, (low, high) = extent_of(area.number), exposure.heights(area.number)
+    harmless = Cushion(area.stiffness, padding).compression(permitted_force(area, contact_area, clamped=True))
+    ruled_out = (rows["highest"] < low) | (rows["lowest"] > high) | (rows["closure"] < harmless)
+    ruled_out |= (rows["gap"] >= extent.safe_gap) | (rows["room"] < extent.thinnest)
+    if extent.zone != "arms" and not exposure.stoop:
+        ruled_out |= ~rows["fits_upright"]
+    return np.asarray(~ruled_out)
 
 
 def strictest_contacts(
-    cell: Cell, stretch: Stretch, around: Surroundings, table: Sequence[BodyArea], stop: ContactStop
-) -> dict[Scenario, Records]:
+    cell: Cell, stretch: PathStretch, around: Surroundings, table: Sequence[BodyArea], stop: ContactStop
+) -> dict[ContactKind, Records]:
     """Return a record of `STRICTEST` for each step of a stretch, for each scenario that occurs in it."""
     exposed = {*HEAD_AREAS, *(cell.safety.exposed_areas or (area.number for area in table))}
     # Among areas that permit the same speed, the one with the lowest pressure limit is named.
@@ -67,7 +83,7 @@ def strictest_contacts(
     if stretch.safety.effective_mass == "matrix":
         q, tool_length = stretch.fine.q[stretch.nodes], stretch.safety.tool_length or 0.0
         mobility = mobilities(cell.robot, q, stretch.safety.load, tool_length)
-    found: dict[Scenario, Records] = {}
+    found: dict[ContactKind, Records] = {}
     for approaches in find_approaches(stretch, around):
         source = _Source(cell, stretch, approaches, stop, mobility)
         for area in areas if len(approaches.rows) else ():
@@ -93,7 +109,12 @@ class _Source:
     """One capsule's approaches to one counterpart, as contacts with each body area."""
 
     def __init__(
-        self, cell: Cell, stretch: Stretch, approaches: Approaches, stop: ContactStop, mobility: Floats | None
+        self,
+        cell: Cell,
+        stretch: PathStretch,
+        approaches: Approaches,
+        stop: ContactStop,
+        mobility: Floats | None,
     ) -> None:
         self.cell, self.stretch, self.mobility = cell, stretch, mobility
         self.capsule, self.counterpart, self.rows = approaches
@@ -101,43 +122,28 @@ class _Source:
         self.stop = stop if self.counterpart or is_anywhere else None
         self.is_between_links = isinstance(self.counterpart, Capsule)
 
-    def contacts(self, area: BodyArea) -> Iterator[tuple[Scenario, Records]]:
+    def contacts(self, area: BodyArea) -> Iterator[tuple[ContactKind, Records]]:
         """Yield records of `STRICTEST` for the approaches that can meet an area."""
         against = self.counterpart.name if self.counterpart else None
         names = area.number, self.capsule.name, against, self.stretch.phase_name
         if any(exclusion.covers(*names) for exclusion in self.cell.exclusions):
             return
-        met = np.flatnonzero(self._can_meet(area))
+        surface = touching_surface(self.stretch, self.capsule)
+        met = np.flatnonzero(can_meet(area, self.rows, self.cell.exposure, *surface))
         if not len(met):
             return
         rows = np.zeros(len(met), STRICTEST)
         rows["approach"], rows["area"], rows["met"] = self.rows[met], area.number, 1 << area.number
         rows["capsule"] = [own is self.capsule for own in self.stretch.arm.capsules].index(True)
         rows["mass"], rows["threshold"] = self._masses(area, met), self._thresholds[met]
-        share = rows["approach"]["share"]
-        impact = self._impact(area, rows["mass"], rows["threshold"], share)
+        share, human_speed = rows["approach"]["share"], self.cell.safety.human_speed
+        impact = Impact(area, *surface, rows["mass"], self.stop, rows["threshold"], share, human_speed)
         rows["permitted"] = impact.permitted_speed / share
         obstacle, link = (None, against) if self.is_between_links else (against, None)
         for is_short in (False, True):
             if (chosen := self._has_short_lever[met] == is_short).any():
                 zone = extent_of(area.number).zone
-                yield Scenario(self.stop is not None, obstacle, link, zone, is_short), rows[chosen]
-
-    def _impact(self, area: BodyArea, *arrays: float | Floats) -> Impact:
-        mass, threshold, share = arrays
-        surface = tool_surface(self.stretch, self.capsule)
-        return Impact(area, *surface, mass, self.stop, threshold, share, self.cell.safety.human_speed)
-
-    def _can_meet(self, area: BodyArea) -> Flags:
-        """Tell where an area can be. A comparison with NaN, as for an unknown floor, rules nothing out."""
-        rows, extent, (low, high) = self.rows, extent_of(area.number), self.cell.exposure.heights(area.number)
-        impact = self._impact(area, 1.0, 0.0, 1.0)
-        harmless = impact.cushion.compression(permitted_force(area, impact.contact_area, clamped=True))
-        ruled_out = (rows["highest"] < low) | (rows["lowest"] > high) | (rows["closure"] < harmless)
-        ruled_out |= (rows["gap"] >= extent.safe_gap) | (rows["room"] < extent.thinnest)
-        if extent.zone != "arms" and not self.cell.exposure.stoop:
-            ruled_out |= ~rows["fits_upright"]
-        return np.asarray(~ruled_out)
+                yield ContactKind(self.stop is not None, obstacle, link, zone, is_short), rows[chosen]
 
     def _masses(self, area: BodyArea, met: Ints) -> Floats:
         """Return the reduced masses [kg]."""

@@ -13,6 +13,7 @@ from feeler.safety.measurements import MeasuredContact, instrument_pad
 
 _SAME_TIME = 0.02  # s
 _SAME_SPEED = 0.95
+_PRINTED = 1e-3  # m/s, by which the plan rounds a speed down.
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def judge_measurements(
         except SettingError as cause:
             raise CellError(f"{path}: {cause}") from cause
         verdict, warnings = curve.verdict, (*warnings, *curve.warnings)
-        if verdict == "pass" and entry.speed < _SAME_SPEED * _speed_to_show(row):
+        if verdict == "pass" and entry.speed < _SAME_SPEED * _speed_to_show(row) - _PRINTED:
             verdict = "incomplete"
             warnings += (f"It was measured at {entry.speed:g} m/s, not at {_speed_to_show(row):.3g} m/s.",)
         judged.append(MeasuredCurve(row.id, entry.curve, entry.area, entry.speed, curve, verdict, warnings))

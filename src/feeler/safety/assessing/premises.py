@@ -16,9 +16,10 @@ from feeler.safety.feeling import threshold_source, threshold_warnings
 from feeler.safety.masses import NO_ROTORS, standard_mass
 from feeler.safety.phases import Phase
 from feeler.safety.stopping import StopTable
-from feeler.safety.stretches import Stretch, top_speed
+from feeler.safety.stretches import PathStretch, top_speed
 
 SOURCES = (
+    ("ISO/TS 15066:2016", "The body's limits and the energy model, from secondary sources."),
     ("ISO 13855:2024 and 2010", "Distances of scanners and light curtains, from makers' manuals and guides."),
     ("ISO 13854", "The gaps that cannot crush a body part, as recalled. No copy was at hand."),
     ("DGUV FB HM-080", "The instrument's pads, as recalled. No copy was at hand."),
@@ -29,7 +30,7 @@ _FAR = 3.0  # m
 _SUNK = 0.05  # m, by which a capsule's axis may pass under the floor.
 
 
-def check_exclusions(cell: Cell, stretches: Sequence[Stretch], around: Surroundings) -> None:
+def check_exclusions(cell: Cell, stretches: Sequence[PathStretch], around: Surroundings) -> None:
     """Raise `CellError` for an exclusion that names something which the cell does not have."""
     parts = dict.fromkeys(capsule.name for capsule in stretches[0].arm.capsules)
     known = {
@@ -46,7 +47,7 @@ def check_exclusions(cell: Cell, stretches: Sequence[Stretch], around: Surroundi
                 )
 
 
-def layout_doubts(cell: Cell, stretches: Sequence[Stretch], around: Surroundings) -> list[str]:
+def layout_doubts(cell: Cell, stretches: Sequence[PathStretch], around: Surroundings) -> list[str]:
     """Return what is missing or unlikely in the layout; raise `CellError` if the arm is under the floor."""
     axes = [stretch.ends(capsule) for stretch in stretches for capsule in stretch.arm.capsules]
     points = np.concatenate([np.linspace(ends[:, 0], ends[:, 1], 9).reshape(-1, 3) for ends in axes])
@@ -74,7 +75,9 @@ def layout_doubts(cell: Cell, stretches: Sequence[Stretch], around: Surroundings
     return doubts
 
 
-def model_doubts(cell: Cell, stretches: Sequence[Stretch], contacts: Sequence[ContactScenario]) -> list[str]:
+def model_doubts(
+    cell: Cell, stretches: Sequence[PathStretch], contacts: Sequence[ContactScenario]
+) -> list[str]:
     """Return where the arm's shape, mass or stop is a guess."""
     doubts = [message for stretch in stretches for message in stretch.arm.warnings]
     if stretches[0].arm.guessed:
@@ -149,7 +152,7 @@ def assessed_assumptions(cell: Cell, stop: ContactStop, limits_source: str) -> l
         (
             "Surfaces",
             f"The smallest that can touch a person is {own.contact_area:g} cm², with no padding, except as a "
-            "phase says for the tool. Pressure is the mean over it. Edges and shearing are not assessed.",
+            "phase says. Pressure is the mean over it. Edges and shearing are not assessed.",
         ),
         *((f"Phase {number}", _describe_phase(phase)) for number, phase in enumerate(cell.phases, 1)),
         (
@@ -189,8 +192,9 @@ def _describe_phase(phase: Phase) -> str:
     units = {"load": "kg", "contact_area": "cm²", "tool_length": "m", "tool_radius": "m"}
     given = phase.model_dump(include=set(units), exclude_none=True)
     facts = [f"{key.replace('_', ' ')} {value:g} {units[key]}" for key, value in given.items()]
-    if phase.padding:
-        facts.append(f"padding of {phase.padding.stiffness:g} N/mm over {1e3 * phase.padding.travel:g} mm")
+    for part, pad in (("tool", phase.padding), ("links", phase.link_padding)):
+        if pad:
+            facts.append(f"padding of {pad.stiffness:g} N/mm over {1e3 * pad.travel:g} mm on the {part}")
     when = f"{phase.name}, from {phase.start:.2f} to {phase.end:.2f} s"
     return f"{when}: {', '.join(facts) or 'as the rest of the cycle'}."
 

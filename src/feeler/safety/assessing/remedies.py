@@ -15,14 +15,14 @@ _WORTH_SAYING = 1.05
 _MOST = 3
 
 
-class Remedy(NamedTuple):
+class Countermeasure(NamedTuple):
     """A `measure`, and the `permitted_speed` [m/s] with it; None if it removes the contact."""
 
     measure: str
     permitted_speed: float | None
 
 
-def best_remedies(impacts: Sequence[Impact]) -> tuple[Remedy, ...]:
+def best_remedies(impacts: Sequence[Impact]) -> tuple[Countermeasure, ...]:
     """Return the measures that help most, best first, for the `impacts` of all areas at one place."""
     speeds: dict[str, list[float]] = {}
     for impact in impacts:
@@ -30,7 +30,9 @@ def best_remedies(impacts: Sequence[Impact]) -> tuple[Remedy, ...]:
             speeds.setdefault(measure, []).append(float(changed.permitted_speed))
     now = min(float(impact.permitted_speed) for impact in impacts)
     ranked = sorted(((min(own), measure) for measure, own in speeds.items()), reverse=True)
-    return tuple(Remedy(measure, speed) for speed, measure in ranked[:_MOST] if speed > _WORTH_SAYING * now)
+    return tuple(
+        Countermeasure(measure, speed) for speed, measure in ranked[:_MOST] if speed > _WORTH_SAYING * now
+    )
 
 
 def _variants(impact: Impact) -> Iterator[tuple[str, Impact]]:

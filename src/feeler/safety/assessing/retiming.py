@@ -12,11 +12,11 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.safety.cell import Cell
 from feeler.safety.stopping import TOP_SPEED, StopTable
-from feeler.safety.stretches import STEP_LENGTH, Stretch
+from feeler.safety.stretches import STEP_LENGTH, PathStretch
 from feeler.safety.trajectory import Trajectory
 
 # Steps are cut anew for each timing of a path, so a limit must also hold a little before and after its own.
-_OVERLAP = 2 * STEP_LENGTH
+_OVERLAP = 1.5 * STEP_LENGTH
 _RESERVE = 0.999
 
 
@@ -48,7 +48,7 @@ class SpeedProfile:
         return float(np.diff(self.t) @ np.maximum(self.programmed / self.permitted.min(), 1))
 
 
-def retime(cell: Cell, stretches: Sequence[Stretch], limits: Sequence[Floats]) -> SpeedProfile:
+def retime(cell: Cell, stretches: Sequence[PathStretch], limits: Sequence[Floats]) -> SpeedProfile:
     """Return the profile for `limits`: for each stretch, each step's permitted speed above 0 [m/s]."""
     t = np.concatenate([[0.0], *(stretch.fine.t[1:] for stretch in stretches)])
     programmed = np.concatenate([stretch.speeds for stretch in stretches])
