@@ -10,7 +10,7 @@ from .clamping import ContactStop as ContactStop, Padding as Padding
 from .exposure import Exclusion as Exclusion, Exposure as Exposure
 from .fields import FloorField as FloorField
 from .force_curve import Check as Check, CurveVerdict as CurveVerdict, judge_curve as judge_curve
-from .governor import Assessment as Assessment, SpeedGovernor as SpeedGovernor
+from .governor import Assessment as Assessment, SpeedGovernor as SpeedGovernor, SpeedLimit as SpeedLimit
 from .guards import Curtain as Curtain, Scanner as Scanner
 from .limit_table import LimitTable as LimitTable, read_limit_table as read_limit_table
 from .limits import ContactLimits as ContactLimits, contact_limits as contact_limits
