@@ -1,24 +1,27 @@
-"""The conveyor cell, checked by other means: its fields against Pinocchio's sweep and against walkers.
+"""The conveyor cell, checked by other means: its fields, and the retiming of random cells like it.
 
-The sweep and the judge of the walkers share no code with feeler.
+The sweep, the gaps and the judge of the walkers use Pinocchio, and share no code with feeler.
 """
 
 import time
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
 
 import feeler
+from feeler import Obstacle, Shape
 from feeler.people.body import STEP
 from feeler.people.person import PersonTable, load_person
-from feeler.safety import Cell, FloorField, sweep_arrivals
+from feeler.safety import Cell, ContactStop, FloorField, Trajectory, sweep_arrivals
 from feeler.safety.study import run_strategy
 from tests.safety import checker
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "cells"
-WALKERS = 200
+WALKERS, SCENES = 200, 60
+BALL = 0.08  # m, in radius
 
 
 def arm_along(cell: Cell, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -57,6 +60,33 @@ def walk_in(cell: Cell, fields: dict[str, FloorField], seed: int) -> float:
     return float((checker.segment_distances(spots[..., :2], ends[moving, ..., :2]) - radii).min() - 1.2)
 
 
+def closing_in_gaps(example: Cell, seed: int) -> tuple[float, float]:
+    """Return the fastest closing of a gap under 0.1 m [m/s], as programmed and as retimed.
+
+    The arm and its moves are random, and four balls stand where they come near it.
+    """
+    random = np.random.default_rng(seed)
+    robot = feeler.load_robot(random.choice(["ur5e", "ur10e", "iiwa14", "panda"]))
+    low, high = np.transpose([link.limits() for link in robot.links]).clip(-2.5, 2.5)
+    start = random.uniform(low, high)
+    q = (start + random.uniform(-0.6, 0.6, (4, len(low)))).clip(low, high)
+    cell = replace(example, robot=robot, trajectory=Trajectory(np.arange(4.0), q), phases=(), scanner=None)
+    ends, radii = arm_along(cell, np.linspace(0, 3, 300))
+    centres = ends[random.integers(300, size=4000), -1, 1] + random.normal(0, 0.25, (4000, 3))
+
+    def gaps(ends: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        return checker.segment_distances(np.broadcast_to(centre, ends.shape), ends) - radii - BALL
+
+    centres = list(islice((own for own in centres if 0 < gaps(ends, own).min() < 0.08), 4))
+    balls = [Shape(kind="sphere", radius=BALL, xyz=tuple(centre)) for centre in centres]
+    obstacles = tuple(Obstacle(f"ball {number}", ball) for number, ball in enumerate(balls))
+    profile = feeler.assess(replace(cell, floor=None, obstacles=obstacles)).profile
+    ends, _ = arm_along(cell, profile.t)
+    found = np.hstack([gaps(ends, centre) for centre in centres])
+    closed = (-np.diff(found, axis=0) * (found[:-1] < 0.1)).max(axis=1)
+    return (closed / np.diff(profile.t)).max(), (closed / np.diff(profile.trajectory.t)).max()
+
+
 def main() -> None:
     """Print the example's cycle times, and how its fields hold."""
     cell = feeler.load_cell(EXAMPLES / "conveyor.toml")
@@ -79,6 +109,14 @@ def main() -> None:
     for name, fields in (("stop", alone), ("the pair", result.fields), ("reduced_stop alone", inner)):
         room = np.array([walk_in(cell, fields, seed) for seed in range(WALKERS)])
         print(f"| {name} | {(room < 0).sum()} | {room.min():.2f} |", flush=True)
+    programmed, retimed = np.transpose([closing_in_gaps(cell, seed) for seed in range(SCENES)])
+    stop = ContactStop(delay=0.02, deceleration=4.0, threshold=50)
+    most = feeler.contact_limits(25, 15, clamped=True, stop=stop).speed
+    print(
+        f"\nIn {SCENES} random cells, a gap under 0.1 m closes faster than the {most:.4f} m/s of a hand in "
+        f"{(programmed > most).sum()} as programmed, and in {(retimed > most).sum()} as retimed (at most "
+        f"{retimed.max():.4f} m/s)."
+    )
     for name in ("conveyor.toml", "workbench.toml"):
         study = feeler.separation(feeler.load_cell(EXAMPLES / name))
         print(f"\n| {name} | as in the file | shortest | median | longest |\n|---|---|---|---|---|")

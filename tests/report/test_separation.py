@@ -5,10 +5,11 @@ import numpy as np
 import feeler
 from feeler.people.body import STEP
 from feeler.report.separation import write_separation_report
+from feeler.safety import sweep_arrivals
 from tests.safety import checker
-from tests.safety.scenes import cell, person, shapes_along
+from tests.safety.scenes import SLIDE, cell, person, shapes_along
 
-PLOTS = ["cycles", "speeds", "playback", "distances", "critical", "terms", "human"]
+PLOTS = ["cycles", "speeds", "nearest", "playback", "distances", "critical", "terms", "human"]
 VERTICES = "['x', 'y', 'z', 'intensity'].map((key) => view.data[0][key])"
 
 
@@ -59,3 +60,22 @@ def test_the_report_of_a_cell_shows_its_figures_and_replays_it(browser, tmp_path
     browser.run("(slider.value = slider.max - 1, playButton.click())")
     browser.run("new Promise(function wait(done) { playing ? setTimeout(wait, 20, done) : done(); })")
     assert browser.run("readout.textContent").startswith("2.99 s")
+
+
+def test_the_report_marks_the_least_distance_and_names_a_fixed_limit(browser, tmp_path):
+    tasks = [{"walk_to": (1.1, 4), "speed": 1.0}]
+    passer = person(stature=1.75, position=(1.1, -4, -0.9), heading_deg=90, tasks=tasks)
+    study = feeler.separation(cell(SLIDE, [0, 4, 8], [0, -2, 0], [passer]))
+    write_separation_report(study, tmp_path / "report.html", sweep_arrivals(study, 3))
+
+    assert "arrivals" in browser.open(tmp_path / "report.html", width=390)
+    run = study.runs["pfl"]
+    moment, least = STEP * run.trace["distance"].argmin(), run.trace["distance"].min()
+    assert f"{least:.3f}\t{moment:.2f}" in browser.run("strategies.innerText")
+    mark = browser.run("nearest.data.find((own) => own.name === 'pfl, least')")
+    assert (mark["x"], mark["y"]) == ([moment], [least])
+    browser.run("(chosen.value = 'pfl', chosen.onchange())")
+    browser.run("least.click()")
+    readout = browser.run("readout.textContent")
+    assert readout.startswith(f"{moment:.2f} s") and "the least of this cycle" in readout
+    assert "the fixed limit of the middle of shin permits 0.29 m/s" in readout

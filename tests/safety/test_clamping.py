@@ -6,7 +6,7 @@ import feeler
 from benchmarks.clamping import Rig
 from feeler.people.areas import BODY_AREAS
 from feeler.safety import ContactStop, Padding, StopTable
-from feeler.safety.clamping import Clamp, Cushion
+from feeler.safety.clamping import DrivenClamp, Cushion
 from feeler.safety.rules import pack_rules, stopping
 from feeler.safety.settings import Safety
 from feeler.safety.stopping import braking, speed_to_stop_within
@@ -31,7 +31,7 @@ def spring(compression, body, padding):
 
 def test_a_worked_example():
     stop = ContactStop(delay=0.02, deceleration=2.0, threshold=50)
-    assert Clamp(Cushion(25), stop, 50).peak_force(0.1) == pytest.approx(162.5)
+    assert DrivenClamp(Cushion(25), stop, 50).peak_force(0.1) == pytest.approx(162.5)
 
 
 @pytest.mark.parametrize("padding", [None, PAD, Padding(stiffness=30, travel=0.02)])

@@ -94,7 +94,7 @@ class Cushion:
 
 
 @dataclass(frozen=True, eq=False)
-class Clamp:
+class DrivenClamp:
     """The model, for one clamp or for arrays of them. Speeds are those at which the gap closes [m/s].
 
     Attributes:

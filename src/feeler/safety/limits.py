@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from feeler.errors import SettingError
 from feeler.people.areas import AREA_COUNT, BODY_AREAS, BodyArea
-from feeler.safety.clamping import Clamp, ContactStop, Cushion, Padding
+from feeler.safety.clamping import DrivenClamp, ContactStop, Cushion, Padding
 
 MAX_EFFECTIVE_MASS = 5000.0  # kg
 MAX_CONTACT_AREA = 1000.0  # cm²
@@ -126,7 +126,7 @@ def contact_limits(
     if not row.may_be_touched and not clamped:
         return ContactLimits(*label, None, None, None, 0.0, mass, "no contact", 0.0)
     cushion = Cushion(row.stiffness, padding)
-    clamp = Clamp(cushion, stop, stop.threshold) if stop else None
+    clamp = DrivenClamp(cushion, stop, stop.threshold) if stop else None
     lasting, transient = (permitted_force(row, contact_area, own) for own in (True, False))
     is_lasting = clamped and not (clamp and clamp.highest_peak(lasting, transient) > lasting)
     peak, factor = (lasting, 1) if is_lasting else (transient, row.transient_factor)

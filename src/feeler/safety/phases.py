@@ -89,7 +89,7 @@ def place_phases(
 def whole_cycle(phases: Sequence[Phase], duration: float) -> list[tuple[float, float, Phase | None]]:
     """Return the start and end [s] of each placed phase, and of the times between them, with None."""
     edges = sorted({0.0, duration, *(time for phase in phases for time in (phase.start, phase.end or 0.0))})
-    starting = {phase.start: phase for phase in phases}
+    starting = {phase.start: phase for phase in phases if phase.start != phase.end}
     return [(start, end, starting.get(start)) for start, end in pairwise(edges) if end - start > 1e-9]
 
 

@@ -14,7 +14,7 @@ from feeler.arrays import Records
 from feeler.compiled.jit import inlined
 from feeler.people.areas import BodyArea
 from feeler.people.body import AREA_SLOTS, AREAS, STANDARD_SPEED
-from feeler.safety.clamping import Clamp, ContactStop, Cushion
+from feeler.safety.clamping import DrivenClamp, ContactStop, Cushion
 from feeler.safety.limits import contact_speed, permitted_force
 from feeler.safety.settings import Safety, Strategy
 from feeler.safety.stopping import MAX_STOP_ROWS, TOP_SPEED, StopTable
@@ -90,7 +90,7 @@ def pack_rules(
 def _clamp_speed(area: BodyArea, contact_area: float, stop: ContactStop | None) -> float:
     if stop is None:
         return math.inf
-    clamp = Clamp(Cushion(area.stiffness), stop, stop.threshold)
+    clamp = DrivenClamp(Cushion(area.stiffness), stop, stop.threshold)
     lasting, transient = (permitted_force(area, contact_area, clamped) for clamped in (True, False))
     return float(clamp.speed_for(float(clamp.highest_peak(lasting, transient))))
 

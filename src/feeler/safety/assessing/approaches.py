@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feeler.arrays import Flags, Floats, Ints, Records
+from feeler.arrays import Flags, Floats, Ints, Records, Vector
+from feeler.robot.model import Robot
 from feeler.robot.obstacles import Obstacle
 from feeler.robot.shapes import segment_distance
 from feeler.robot.stand_ins import Capsule
@@ -22,13 +23,12 @@ from feeler.safety.stretches import PathStretch
 
 _SPACING = 0.02  # m, between the spheres of a capsule.
 _LEAST_SHARE = 0.002  # Below it, a gap closes by less in a whole stop than a hand gives way.
-_WIDEST_WEDGE = math.sin(math.radians(60))  # A more open wedge pushes a body part out.
+_WIDEST_WEDGE = math.radians(60)  # A more open wedge pushes a body part out.
 _LEVEL = math.sin(math.radians(45))
 _FINGER = 0.005  # m; links that are nearer than this meet at their joint.
 _SLIMNESS = 2 / 3  # A body part's least width, as a share of its greatest.
 _TRUNK = (-0.3, 0.15)  # m; a standing body goes on so far below and above the place where it is trapped.
 _ROUND_CORE = 0.05  # m; a tool of up to this radius is taken as round.
-_TOUCHING = 1e-3  # m
 _AT_REST = 1e-7  # m
 
 APPROACH = np.dtype(
@@ -51,7 +51,7 @@ class Approaches(NamedTuple):
     rows: Records
 
 
-def find_approaches(stretch: PathStretch, around: Surroundings) -> Iterator[Approaches]:
+def find_approaches(robot: Robot, stretch: PathStretch, around: Surroundings) -> Iterator[Approaches]:
     """Yield each capsule's approaches in the open, to each obstacle, and to each link before its own."""
     for capsule in stretch.arm.capsules:
         spheres = _Spheres(stretch, capsule, around)
@@ -60,7 +60,11 @@ def find_approaches(stretch: PathStretch, around: Surroundings) -> Iterator[Appr
             yield Approaches(capsule, obstacle, spheres.towards_obstacle(obstacle))
         for other in stretch.arm.capsules:
             if other.link < capsule.link and not {other.name, capsule.name} & {*stretch.arm.guessed}:
-                yield Approaches(capsule, other, spheres.towards_link(other))
+                link = robot.links[capsule.link]
+                is_hinged = robot.parents[capsule.link] == other.link and link.type == "revolute"
+                yield Approaches(
+                    capsule, other, spheres.towards_link(other, link.axis if is_hinged else None)
+                )
 
 
 class _Spheres:
@@ -93,7 +97,8 @@ class _Spheres:
         nearest = np.full_like(self.centres, np.nan)
         nearest[is_near] = obstacle.nearest_points(self.centres[is_near])
         rows = self._closing(nearest, 0.0, self.turns)
-        rows = self._with_room(rows[rows["gap"] - uncertainty < WIDEST_TRAP])
+        rows = rows[rows["gap"] - uncertainty < WIDEST_TRAP]
+        rows["fits_upright"] &= self._has_room(rows, is_upright=True)
         level = rows["fits_upright"].copy()
         spots = (rows["place"][level], _middles(rows[level]))
         rows["fits_upright"][level] = np.any([self.around.can_stand_under(own) for own in spots], axis=0)
@@ -102,25 +107,37 @@ class _Spheres:
         rows["room"] += self.capsule.radius + uncertainty  # The true shape may lie anywhere in its capsule.
         return rows
 
-    def towards_link(self, other: Capsule) -> Records:
+    def towards_link(self, other: Capsule, hinge: Vector | None) -> Records:
+        """Return the approaches to an earlier link, which turns this one about `hinge` if that is given."""
         start, end = np.moveaxis(self.stretch.ends(other)[:, None], 2, 0)
         along = ((self.centres - start) * (end - start)).sum(axis=-1) / (math.dist(*other.ends) ** 2 + 1e-12)
         nearest = start + along.clip(0, 1)[..., None] * (end - start)
+        if hinge is not None:
+            # Seen along the joint, the links make a wedge. Side by side they may be near at any angle.
+            frames = self.stretch.poses[:, None, self.capsule.link, :3]
+            own, its = (
+                np.linalg.norm(np.cross(points - frames[..., 3], frames[..., :3] @ hinge), axis=-1)
+                for points in (self.centres, nearest)
+            )
+            nearest[its < math.cos(_WIDEST_WEDGE) * own] = np.nan
         rows = self._closing(nearest, other.radius, self.turns - _turns(self.stretch.poses[:, other.link]))
-        return self._with_room(rows[(rows["room"] > _FINGER) & (rows["gap"] < WIDEST_TRAP)])
+        rows = rows[(rows["room"] > _FINGER) & (rows["gap"] < WIDEST_TRAP)]
+        rows["fits_upright"] &= self._has_room(rows, is_upright=True, other=other)
+        # Most gaps between two links are filled by those that join them.
+        return rows[self._has_room(rows, is_upright=False, other=other)]
 
-    def _with_room(self, rows: Records) -> Records:
-        """Return the gaps in which the arm's other links leave room for a body part as thick as the gap."""
-        middles, half_width = _middles(rows)[:, None], _SLIMNESS * rows["gap"] / 2
-        limbs, trunks = middles.repeat(2, axis=1), middles + np.outer(_TRUNK, self.around.upright[2])
+    def _has_room(self, rows: Records, is_upright: bool, other: Capsule | None = None) -> Flags:
+        """Tell where the arm leaves room for a limb, or a standing body, that is as thick as the gap."""
+        bodies = _middles(rows)[:, None] + np.outer(_TRUNK if is_upright else (0, 0), self.around.upright[2])
         is_open = np.ones(len(rows), bool)
         for capsule in self.stretch.arm.capsules:
-            # A tool's capsule, or a stand-in, may be mostly air.
-            if capsule.name not in (TOOL, *self.stretch.arm.guessed):
-                ends = self.stretch.ends(capsule)[rows["step"]]
-                is_open &= segment_distance(limbs, ends) > capsule.radius + half_width - _TOUCHING
-                rows["fits_upright"] &= segment_distance(trunks, ends) > capsule.radius + half_width
-        return rows[is_open | (rows["gap"] <= 0)]
+            is_side = capsule is self.capsule or capsule is other
+            may_be_air = capsule.name in (TOOL, *self.stretch.arm.guessed)
+            # The gap's own sides lean in where it is a wedge, and a limb fits there all the same.
+            if not may_be_air and (is_upright or not is_side):
+                needed = capsule.radius + (0 if is_side else _SLIMNESS * rows["gap"] / 2)
+                is_open &= segment_distance(bodies, self.stretch.ends(capsule)[rows["step"]]) > needed
+        return np.asarray(is_open | (rows["gap"] <= 0))
 
     def _closing(self, nearest: Floats, thickness: float, turns: Floats) -> Records:
         """Return the approaches to surfaces that lie `thickness` [m] before the `nearest` points."""
@@ -154,7 +171,7 @@ class _Spheres:
         """Tell where the capsule's surface faces along `normals` (steps, spheres, 3) well enough to grip."""
         along = np.einsum("psk,pk->ps", normals, _unit(self.ends[:-1, 1] - self.ends[:-1, 0]))
         along[:, 0], along[:, -1] = np.maximum(along[:, 0], 0), np.minimum(along[:, -1], 0)
-        return np.asarray(np.abs(along) < _WIDEST_WEDGE)
+        return np.asarray(np.abs(along) < math.sin(_WIDEST_WEDGE))
 
     def _rows(self, step: Ints, centres: Floats, direction: Floats, share: Floats) -> Records:
         rows = np.zeros(len(step), APPROACH)

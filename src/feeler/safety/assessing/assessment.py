@@ -12,7 +12,7 @@ from feeler.people.areas import BODY_AREAS, BUILT_IN_SOURCE, BodyArea
 from feeler.safety.assessing import premises
 from feeler.safety.assessing.contacts import ContactScenario, RowWriter, Verdict, numbered
 from feeler.safety.assessing.controller import ControllerLimit, controller_limits
-from feeler.safety.assessing.limiting import strictest_contacts
+from feeler.safety.assessing.limiting import occasions, strictest_contacts
 from feeler.safety.assessing.measuring import (
     MeasuredCurve,
     MeasuringPoint,
@@ -183,10 +183,11 @@ def _find_contacts(
     permitted = [np.full(len(stretch.nodes) - 1, np.inf) for stretch in stretches]
     for stretch, lowest in zip(stretches, permitted, strict=True):
         writer = RowWriter(cell, stretch, around, table, stop)
-        for scenario, strictest in strictest_contacts(cell, stretch, around, table, stop).items():
-            rows += writer.rows(scenario, strictest)
-            if scenario.zone != "head":
-                np.minimum(lowest, strictest["permitted"], out=lowest)
+        for kind, strictest in strictest_contacts(cell, stretch, around, table, stop).items():
+            for run in occasions(stretch, kind, strictest):
+                rows.append(writer.row(kind, strictest, run))
+                if kind.zone != "head":
+                    lowest[run] = np.minimum(lowest[run], strictest["permitted"][run])
     return numbered(rows), permitted
 
 

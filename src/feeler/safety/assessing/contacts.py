@@ -1,6 +1,6 @@
 """The rows of an assessment: each scenario for as long as it lasts, at its worst moment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -20,8 +20,6 @@ from feeler.safety.limits import Bound, force_bounds, permitted_force
 from feeler.safety.stretches import PathStretch
 
 Verdict = Literal["pass", "fail", "incomplete"]
-
-_SAME_PLACE = 0.05  # m of travel; a clamp that returns within it is the same row.
 
 
 @dataclass(frozen=True)
@@ -113,25 +111,18 @@ class RowWriter:
     table: Sequence[BodyArea]
     stop: ContactStop
 
-    def rows(self, scenario: ContactKind, strictest: Records) -> Iterator[ContactScenario]:
-        """Yield a row for each time that a gap closes, or one row for a contact that needs no gap."""
-        steps = np.flatnonzero(np.isfinite(strictest["permitted"]))
-        apart = np.diff(self.stretch.lengths.cumsum()[steps]) > _SAME_PLACE
-        is_located = scenario.obstacle or scenario.other_link
-        for run in np.split(steps, np.flatnonzero(apart) + 1) if is_located else [steps]:
-            yield self._row(scenario, strictest, run)
-
-    def _row(self, scenario: ContactKind, strictest: Records, run: Ints) -> ContactScenario:
+    def row(self, kind: ContactKind, strictest: Records, run: Ints) -> ContactScenario:
+        """Return the row of the steps `run`, with no `id` yet."""
         stretch, speeds = self.stretch, self.stretch.step_speeds
         excess = speeds[run] / np.maximum(strictest["permitted"][run], 1e-9)
         worst = strictest[run[excess.argmax()]]
         approach, area, capsule = worst["approach"], self.table[worst["area"] - 1], worst["capsule"]
         surface = touching_surface(stretch, stretch.arm.capsules[capsule])
-        stop, share = self.stop if scenario.is_clamp else None, float(approach["share"])
+        stop, share = self.stop if kind.is_clamp else None, float(approach["share"])
         threshold, human_speed = float(worst["threshold"]), self.cell.safety.human_speed
         impact = Impact(area, *surface, float(worst["mass"]), stop, threshold, share, human_speed)
         speed, limit = share * float(speeds[approach["step"]]), float(impact.force_limit)
-        is_lasting = scenario.is_clamp and limit <= permitted_force(area, surface[0], clamped=True)
+        is_lasting = kind.is_clamp and limit <= permitted_force(area, surface[0], clamped=True)
         bounds, times = force_bounds(area, surface[0], is_lasting), stretch.fine.t[stretch.nodes]
         fails = speed > impact.permitted_speed
         return ContactScenario(
@@ -139,11 +130,11 @@ class RowWriter:
             start=round(float(times[run[0]]), 6),
             end=round(float(times[run[-1] + 1]), 6),
             phase=stretch.phase_name,
-            kind="clamping" if scenario.is_clamp else "free",
-            obstacle=scenario.obstacle,
-            other_link=scenario.other_link,
+            kind="clamping" if kind.is_clamp else "free",
+            obstacle=kind.obstacle,
+            other_link=kind.other_link,
             part=stretch.arm.capsules[capsule].name,
-            zone=scenario.zone,
+            zone=kind.zone,
             area=area.number,
             area_name=area.name,
             areas=self._numbers(np.bitwise_or.reduce(strictest["met"][run])),
@@ -163,25 +154,25 @@ class RowWriter:
             padding=surface[1],
             mass=float(impact.mass),
             threshold=threshold if stop else None,
-            has_short_lever=scenario.has_short_lever,
-            verdict="fail" if fails else "incomplete" if scenario.has_short_lever else "pass",
-            remedies=self._remedies(scenario, impact, worst) if fails else (),
+            has_short_lever=kind.has_short_lever,
+            verdict="fail" if fails else "incomplete" if kind.has_short_lever else "pass",
+            remedies=self._remedies(kind, impact, worst) if fails else (),
         )
 
-    def _remedies(self, scenario: ContactKind, impact: Impact, worst: Records) -> tuple[Countermeasure, ...]:
+    def _remedies(self, kind: ContactKind, impact: Impact, worst: Records) -> tuple[Countermeasure, ...]:
         """Return the best measures. Another area may then be the strictest, so all at that place count."""
         others = (self.table[number - 1] for number in self._numbers(int(worst["met"])))
         there = worst["approach"], self.cell.exposure, impact.contact_area, impact.padding
         areas = [area for area in others if can_meet(area, *there)]
-        recoil = 0.0 if scenario.is_clamp else 1.0
+        recoil = 0.0 if kind.is_clamp else 1.0
         inverse = max(1 / impact.mass - recoil / impact.area.mass, 1e-6)
         found = best_remedies(
             [replace(impact, area=own, mass=1 / (inverse + recoil / own.mass)) for own in areas]
         )
-        if scenario.obstacle or scenario.other_link:
+        if kind.obstacle or kind.other_link:
             gap = max(extent_of(area.number).safe_gap for area in areas)
             found += (Countermeasure(f"Keep the gap above {gap:g} m, or guard it", None),)
-        elif scenario.zone == "head":
+        elif kind.zone == "head":
             chin = min(self.cell.exposure.heights(area.number)[0] for area in areas)
             found += (
                 Countermeasure(f"Keep the arm below {chin:.2f} m above the floor, or keep heads away", None),

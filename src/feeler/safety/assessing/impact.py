@@ -6,7 +6,7 @@ import numpy as np
 
 from feeler.arrays import Floats
 from feeler.people.areas import BodyArea
-from feeler.safety.clamping import Clamp, ContactStop, Cushion, Padding
+from feeler.safety.clamping import DrivenClamp, ContactStop, Cushion, Padding
 from feeler.safety.limits import permitted_force
 
 
@@ -58,5 +58,5 @@ class Impact:
         by_energy = self.cushion.force_of(0.5 * self.mass * relative**2)
         return np.maximum(by_energy, self._clamp(self.stop).peak_force(speed)) if self.stop else by_energy
 
-    def _clamp(self, stop: ContactStop) -> Clamp:
-        return Clamp(self.cushion, stop, self.threshold, self.share)
+    def _clamp(self, stop: ContactStop) -> DrivenClamp:
+        return DrivenClamp(self.cushion, stop, self.threshold, self.share)

@@ -25,6 +25,9 @@ from feeler.safety.stretches import PathStretch
 SHORT_LEVER = 0.1
 """A force that passes nearer than this to every joint's axis is hard to feel through the joints [m]."""
 
+_SAME_PLACE = 0.05  # m of travel; a gap that closes again within it is the same occasion.
+_RIPPLE = 5e-4  # m; a level move between two samples sags by up to this.
+
 STRICTEST = np.dtype(
     [("approach", APPROACH)]
     + [(name, "i8") for name in ("area", "met", "capsule")]
@@ -75,7 +78,7 @@ def can_meet(
 def strictest_contacts(
     cell: Cell, stretch: PathStretch, around: Surroundings, table: Sequence[BodyArea], stop: ContactStop
 ) -> dict[ContactKind, Records]:
-    """Return a record of `STRICTEST` for each step of a stretch, for each scenario that occurs in it."""
+    """Return a record of `STRICTEST` for each step of a stretch, for each kind that occurs in it."""
     exposed = {*HEAD_AREAS, *(cell.safety.exposed_areas or (area.number for area in table))}
     # Among areas that permit the same speed, the one with the lowest pressure limit is named.
     areas = sorted((area for area in table if area.number in exposed), key=lambda area: area.pressure)
@@ -84,15 +87,24 @@ def strictest_contacts(
         q, tool_length = stretch.fine.q[stretch.nodes], stretch.safety.tool_length or 0.0
         mobility = mobilities(cell.robot, q, stretch.safety.load, tool_length)
     found: dict[ContactKind, Records] = {}
-    for approaches in find_approaches(stretch, around):
+    for approaches in find_approaches(cell.robot, stretch, around):
         source = _Source(cell, stretch, approaches, stop, mobility)
         for area in areas if len(approaches.rows) else ():
-            for scenario, rows in source.contacts(area):
-                if scenario not in found:
-                    found[scenario] = np.zeros(len(stretch.nodes) - 1, STRICTEST)
-                    found[scenario]["permitted"] = np.inf
-                _keep_strictest(found[scenario], rows)
+            for kind, rows in source.contacts(area):
+                if kind not in found:
+                    found[kind] = np.zeros(len(stretch.nodes) - 1, STRICTEST)
+                    found[kind]["permitted"] = np.inf
+                _keep_strictest(found[kind], rows)
     return found
+
+
+def occasions(stretch: PathStretch, kind: ContactKind, strictest: Records) -> list[Ints]:
+    """Return the steps of each time that a gap closes, or all steps of a contact that needs no gap."""
+    steps, lengths = np.flatnonzero(np.isfinite(strictest["permitted"])), stretch.lengths
+    if not (kind.obstacle or kind.other_link):
+        return [steps]
+    runs = np.split(steps, np.flatnonzero(np.diff(lengths.cumsum()[steps]) > _SAME_PLACE) + 1)
+    return [run for run in runs if strictest["approach"]["share"][run] @ lengths[run] > _RIPPLE]
 
 
 def _keep_strictest(kept: Records, rows: Records) -> None:

@@ -98,7 +98,7 @@ def model_doubts(
 def layout_warnings(cell: Cell, contacts: Sequence[ContactScenario]) -> list[str]:
     """Return what a user must know, although the result is no guess."""
     found = []
-    if short := [row.id for row in contacts if row.has_short_lever]:
+    if short := [row.id for row in contacts if row.has_short_lever and row.verdict != "pass"]:
         found.append(
             f"In {', '.join(short)} the force passes within {SHORT_LEVER:g} m of every joint's axis. An arm "
             "that feels through its joints may then push much harder than its threshold, at any speed. "
