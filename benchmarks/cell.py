@@ -31,7 +31,7 @@ def arm_along(cell: Cell, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def clearances(cell: Cell, polygon: np.ndarray, samples: int) -> np.ndarray:
-    """Return how far points all along a polygon are from the floor under the arm, over the whole cycle [m]."""
+    """Return how far points along a polygon are from the floor under the arm, over the whole cycle [m]."""
     ends, radii = arm_along(cell, np.linspace(0, cell.trajectory.t[-1], samples))
     axes = np.linspace(ends[:, :, 0, :2], ends[:, :, 1, :2], 30)
     outline = np.linspace(polygon, np.roll(polygon, -1, axis=0), 8).reshape(-1, 2)

@@ -51,7 +51,13 @@ shapes = [{ kind = "sphere", radius = 0.03 }]
 """
 MOTION = "t,q1\n0,0\n1.2,0.3\n2,0.3\n2.6,0\n3.8,0.3\n4.4,0\n"
 SHARP = '[[phases]]\nname = "sharp"\nstart = 2.6\ncontact_area = 0.5\n'
-PERSON = "[[people]]\nstature = 1.75\nposition = [1.2, 0, -1.1]\nheading_deg = 0\ntasks = [{ walk_to = [4, 0], speed = 1 }]\n"
+PERSON = """\
+[[people]]
+stature = 1.75
+position = [1.2, 0, -1.1]
+heading_deg = 0
+tasks = [{ walk_to = [4, 0], speed = 1 }]
+"""
 
 
 @pytest.fixture
@@ -197,7 +203,7 @@ def test_separation_runs_the_scanner_and_the_worst_of_the_phases(run):
         (CELL + "[exposure]\nstatures = [150, 195]", "statures"),
         (
             CELL
-            + '[[measurements]]\ncurve = "motion.csv"\ntime = 2.2\narea = 25\nspeed = 0.1\nagainst = "fixture"',
+            + '[[measurements]]\ncurve = "motion.csv"\ntime = 2\narea = 8\nspeed = 1\nagainst = "fixture"',
             "no row",
         ),
     ],

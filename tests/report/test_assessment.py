@@ -11,7 +11,8 @@ from tests.safety.scenes import EXAMPLES
 
 A4_WIDTH = 695  # pixels, between the margins.
 PAST_THE_EDGE = """[...document.querySelectorAll("main *:not(svg *)")].filter((element) =>
-    element.getBoundingClientRect().right > innerWidth + 1 || element.scrollWidth > element.clientWidth + 1 && element.clientWidth
+    element.getBoundingClientRect().right > innerWidth + 1
+    || element.scrollWidth > element.clientWidth + 1 && element.clientWidth
 ).map((element) => element.outerHTML.slice(0, 80))"""
 
 

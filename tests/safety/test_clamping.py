@@ -6,7 +6,7 @@ import feeler
 from benchmarks.clamping import Rig
 from feeler.people.areas import BODY_AREAS
 from feeler.safety import ContactStop, Padding, StopTable
-from feeler.safety.clamping import DrivenClamp, Cushion
+from feeler.safety.clamping import Cushion, DrivenClamp
 from feeler.safety.rules import pack_rules, stopping
 from feeler.safety.settings import Safety
 from feeler.safety.stopping import braking, speed_to_stop_within

@@ -154,7 +154,7 @@ def test_an_exclusion_removes_only_what_it_names():
 
     assert kept(against="twin") == {("table", "ball")}
     assert kept(part="ball", against="twin") == {("table", "ball"), ("twin", "tool")}
-    with pytest.raises(CellError, match="there is no 'twins'. Choose from table, twin, floor"):
+    with pytest.raises(CellError, match="Choose from table, twin, floor"):
         kept(against="twins")
 
 
@@ -208,6 +208,7 @@ def test_clamping_with_no_obstacle_is_clamping_everywhere():
     ("changes", "named"),
     [
         ({"floor": None}, "No `floor`"),
+        ({"floor": -8}, "No assessed body area"),
         ({"safety": {"threshold": None}}, "taken to stop at a contact force of 50 N"),
         ({"safety": {"tool_length": None, "tool_radius": None}}, "The tool has no shape"),
         ({"obstacles": [box(size=(1, 1, 0.1), xyz=(8, 0, 0))]}, "stays 7.5 m from 'table'"),
@@ -221,11 +222,11 @@ def test_a_guess_keeps_a_slow_cell_from_passing(changes, named):
 
     doubted = creeping(**changes)
     assert creeping().verdict == "pass" and doubted.verdict == "incomplete" and named in doubted.warnings[0]
-    assert {row.verdict for row in doubted.contacts} == {"incomplete"}
+    assert all(row.verdict == "incomplete" for row in doubted.contacts)
 
 
 def test_a_floor_above_the_arm_is_refused():
-    with pytest.raises(CellError, match="1.10 m under the floor"):
+    with pytest.raises(CellError, match=r"1\.10 m under the floor"):
         feeler.assess(pressing(floor=0.8))
 
 

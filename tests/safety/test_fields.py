@@ -83,7 +83,7 @@ def test_each_field_keeps_its_distance_from_pinocchios_sweep_and_little_more(swi
     for name, field in fields.items():
         spare = clearances(scene, field.polygon, 600) - field.distance - scene.safety.robot_uncertainty
         polygon = shapely.Polygon(field.polygon)
-        assert 0 < spare.min() and spare.max() < 0.02, name
+        assert spare.min() > 0 and spare.max() < 0.02, name
         assert (
             polygon.is_valid and polygon.exterior.is_ccw and shapely.contains_xy(polygon, ends[..., :2]).all()
         )

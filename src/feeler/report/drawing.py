@@ -11,7 +11,7 @@ from feeler.arrays import Floats
 from feeler.report.page import COLOURS
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 10, 10, 36  # The margins, in the drawing's own pixels.
-_TICK_SPACING = 60
+_TICK_SPACING, _LETTER_WIDTH = 50, 6
 
 
 class Drawing:
@@ -57,6 +57,9 @@ class Drawing:
     ) -> None:
         """Write words with a white rim, `down` pixels under a point."""
         x, y = self._pixels(point)
+        if anchor == "middle":
+            half = _LETTER_WIDTH * len(words) / 2
+            x = min(max(x, _LEFT + half), self._pixels(self._high)[0] - half)
         label = self._label(x, y + down, words, colour, anchor)
         label.attrib |= {"stroke": "white", "stroke-width": "3", "paint-order": "stroke"}
         self._inside.append(label)

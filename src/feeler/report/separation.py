@@ -125,7 +125,7 @@ def _speeds(study: Study) -> go.Figure:
 
 
 def _nearest(study: Study) -> go.Figure:
-    figure = _over_time("distance to the nearest person [m]", _HEIGHT - 60)
+    figure = _over_time("distance [m]", _HEIGHT - 60)
     for name, run in study.runs.items():
         firsts, colour = (
             np.arange(0, len(run.trace), -(-len(run.trace) // _MOST_POINTS)),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from feeler.errors import SettingError
 from feeler.people.areas import AREA_COUNT, BODY_AREAS, BodyArea
-from feeler.safety.clamping import DrivenClamp, ContactStop, Cushion, Padding
+from feeler.safety.clamping import ContactStop, Cushion, DrivenClamp, Padding
 
 MAX_EFFECTIVE_MASS = 5000.0  # kg
 MAX_CONTACT_AREA = 1000.0  # cm²

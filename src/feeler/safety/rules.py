@@ -14,7 +14,7 @@ from feeler.arrays import Records
 from feeler.compiled.jit import inlined
 from feeler.people.areas import BodyArea
 from feeler.people.body import AREA_SLOTS, AREAS, STANDARD_SPEED
-from feeler.safety.clamping import DrivenClamp, ContactStop, Cushion
+from feeler.safety.clamping import ContactStop, Cushion, DrivenClamp
 from feeler.safety.limits import contact_speed, permitted_force
 from feeler.safety.settings import Safety, Strategy
 from feeler.safety.stopping import MAX_STOP_ROWS, TOP_SPEED, StopTable

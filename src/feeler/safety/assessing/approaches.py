@@ -96,8 +96,8 @@ class _Spheres:
         is_near = clear - uncertainty < WIDEST_TRAP + _SPACING
         nearest = np.full_like(self.centres, np.nan)
         nearest[is_near] = obstacle.nearest_points(self.centres[is_near])
-        rows = self._closing(nearest, 0.0, self.turns)
-        rows = rows[rows["gap"] - uncertainty < WIDEST_TRAP]
+        found = self._closing(nearest, 0.0, self.turns)
+        rows: Records = found[found["gap"] - uncertainty < WIDEST_TRAP]
         rows["fits_upright"] &= self._has_room(rows, is_upright=True)
         level = rows["fits_upright"].copy()
         spots = (rows["place"][level], _middles(rows[level]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from feeler.arrays import Floats
 from feeler.people.areas import BodyArea
-from feeler.safety.clamping import DrivenClamp, ContactStop, Cushion, Padding
+from feeler.safety.clamping import ContactStop, Cushion, DrivenClamp, Padding
 from feeler.safety.limits import permitted_force
 
 

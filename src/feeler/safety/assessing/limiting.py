@@ -108,7 +108,7 @@ def occasions(stretch: PathStretch, kind: ContactKind, strictest: Records) -> li
 
 
 def _keep_strictest(kept: Records, rows: Records) -> None:
-    step, lowest = rows["approach"]["step"], kept["permitted"].copy()
+    step, lowest = rows["approach"]["step"].copy(), kept["permitted"].copy()
     np.minimum.at(lowest, step, rows["permitted"])
     wins = (rows["permitted"] == lowest[step]) & (rows["permitted"] < kept["permitted"][step])
     met = kept["met"].copy()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from feeler.arrays import Floats
 from feeler.errors import CellError
 from feeler.safety.assessing.contacts import ContactScenario
 from feeler.safety.assessing.limiting import SHORT_LEVER
@@ -11,12 +12,13 @@ from feeler.safety.assessing.surroundings import FLOOR, Surroundings
 from feeler.safety.assumptions import describe_braking, describe_stop
 from feeler.safety.cell import Cell
 from feeler.safety.clamping import ContactStop
+from feeler.safety.envelope import TOOL
 from feeler.safety.exposure import Exclusion
 from feeler.safety.feeling import threshold_source, threshold_warnings
 from feeler.safety.masses import NO_ROTORS, standard_mass
 from feeler.safety.phases import Phase
 from feeler.safety.stopping import StopTable
-from feeler.safety.stretches import PathStretch, top_speed
+from feeler.safety.stretches import STEP_LENGTH, PathStretch, top_speed
 
 SOURCES = (
     ("ISO/TS 15066:2016", "The body's limits and the energy model, from secondary sources."),
@@ -49,9 +51,8 @@ def check_exclusions(cell: Cell, stretches: Sequence[PathStretch], around: Surro
 
 def layout_doubts(cell: Cell, stretches: Sequence[PathStretch], around: Surroundings) -> list[str]:
     """Return what is missing or unlikely in the layout; raise `CellError` if the arm is under the floor."""
-    axes = [stretch.ends(capsule) for stretch in stretches for capsule in stretch.arm.capsules]
-    points = np.concatenate([np.linspace(ends[:, 0], ends[:, 1], 9).reshape(-1, 3) for ends in axes])
-    points = np.unique(points.round(3), axis=0)
+    links, tools = (_axis_points(stretches, of_tool) for of_tool in (False, True))
+    points = np.vstack([links, tools])
     doubts = []
     if cell.floor is None:
         doubts.append("No `floor` is given, so every body area is taken to be at every height. Give it.")
@@ -67,19 +68,28 @@ def layout_doubts(cell: Cell, stretches: Sequence[PathStretch], around: Surround
                 f"The arm stays {nearest:.1f} m from '{obstacle.name}'. Give its `xyz` in metres, in the "
                 "robot's base frame, or remove it."
             )
-        if nearest == 0:
+        # A tool may dip into a fixture, but no link does.
+        if obstacle.distances(links).min() < STEP_LENGTH:
             doubts.append(
-                f"The arm or its tool passes into '{obstacle.name}'. Check `tool_length`, and that `xyz` is "
-                "the obstacle's centre."
+                f"The arm passes into '{obstacle.name}'. Check its size, and that `xyz` is its centre."
             )
     return doubts
+
+
+def _axis_points(stretches: Sequence[PathStretch], of_tool: bool) -> Floats:
+    """Return points (n, 3) [m] that the axes of the tool's capsules, or of the links', pass through."""
+    capsules = ((stretch, capsule) for stretch in stretches for capsule in stretch.arm.capsules)
+    ends = np.vstack([stretch.ends(own) for stretch, own in capsules if (own.name == TOOL) == of_tool])
+    return np.unique(np.linspace(ends[:, 0], ends[:, 1], 9).reshape(-1, 3).round(3), axis=0)
 
 
 def model_doubts(
     cell: Cell, stretches: Sequence[PathStretch], contacts: Sequence[ContactScenario]
 ) -> list[str]:
-    """Return where the arm's shape, mass or stop is a guess."""
+    """Return where the arm's shape, mass or stop is a guess, or the result is too good to be likely."""
     doubts = [message for stretch in stretches for message in stretch.arm.warnings]
+    if not contacts:
+        doubts.append("No assessed body area can meet the arm. Check `floor`, and any [[exclusions]].")
     if stretches[0].arm.guessed:
         doubts.append("A link with no shape is not searched for pinch points against the other links.")
     if any(row.kind == "clamping" for row in contacts):
@@ -111,6 +121,10 @@ def layout_warnings(cell: Cell, contacts: Sequence[ContactScenario]) -> list[str
             if cell.safety.clamping
             else "The cell has no [[obstacles]], so a body part is trapped only between links or on the "
             f"{FLOOR}. Add the table, the fixtures and the walls."
+        )
+    elif cell.safety.clamping and not any(row.kind == "clamping" for row in contacts):
+        found.append(
+            "`clamping` is true, but no gap closes on a body part. Check that no obstacle is missing."
         )
     return found
 
