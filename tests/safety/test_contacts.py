@@ -94,6 +94,18 @@ def test_every_kind_of_surface_traps_as_the_box_does(kind, tmp_path):
     assert [row.obstacle for row in found] == (["floor"] * 2 if kind == "floor" else ["table"])  # And a foot.
 
 
+def test_a_wall_traps_although_the_table_in_the_same_mesh_is_nearer(tmp_path):
+    table, wall = trimesh.creation.box((3, 1, 0.1)), trimesh.creation.box((0.1, 1, 0.3))
+    (table + wall.apply_translation((1.08, 0, 0.2))).export(tmp_path / "both.stl")
+    both = box(folder=tmp_path, mesh="both.stl", xyz=(0, 0, -0.1))  # The ball slides 0.02 m above the table.
+    (row,) = clamps(scene(SLIDE, [0, 4], [0, 1], both, floor=-0.9))
+    assert (row.start, row.permitted_speed) == (
+        pytest.approx(3.52, abs=0.03),
+        pytest.approx(clamped_speed(25)),
+    )
+    assert not clamps(scene(SLIDE, [0, 4], [-0.5, -2], both, floor=-0.9))  # Over the table's flush edge.
+
+
 def test_an_oblique_approach_closes_slowly_but_brakes_as_long():
     ramp = box(size=(4, 1, 0.1), xyz=(0.5, 0, -0.12), rpy=(0, -0.1, 0))
     (row,) = clamps(scene(SLIDE, [0, 2], [0, 0.8], ramp))

@@ -10,10 +10,13 @@ from pydantic import Field
 from feeler.arrays import Floats, Vector
 from feeler.compiled.jit import inlined, kernel
 from feeler.compiled.vectors import add, cross, dot, norm, put, scale, subtract, triple
+from feeler.robot.geometry import face_normals
 from feeler.robot.links import Shape
 from feeler.robot.own_shapes import TypedShape
 from feeler.robot.shapes import half_sizes
 from feeler.robot.units import Length
+
+_PROBE = 0.005  # m
 
 _Size = Annotated[Length, Field(ge=0)]  # A wall or a conveyor may be longer than any link.
 
@@ -39,6 +42,28 @@ class Obstacle:
         radius = 0.0 if self.shape.kind == "box" else self.shape.radius
         length = np.maximum(np.linalg.norm(outward, axis=-1, keepdims=True), 1e-12)
         return np.asarray((core + outward * np.minimum(radius / length, 1)) @ rotation.T + centre)
+
+    def facing_points(self, points: Floats, within: float) -> list[Floats]:
+        """Return the `nearest_points`, and then those of each further side that faces `points` (..., 3).
+
+        Only a mesh has such sides, as a tray has walls beside its bottom. Where a side does not face a point,
+        or is not `within` so many metres of it, that row is NaN.
+        """
+        nearest, triangles = self.nearest_points(points), self.shape.triangles
+        if triangles is None:
+            return [nearest]
+        normals, found = face_normals(triangles), [nearest]
+        sides = np.hstack([normals, -normals]).argmax(axis=1)
+        for side in np.unique(sides):
+            own = _nearest_on_mesh(triangles[sides == side], points)
+            lengths = np.linalg.norm(points - own, axis=-1)
+            faces = (lengths < within) & (lengths > np.linalg.norm(points - nearest, axis=-1) + 1e-6)
+            # Just in front of a side that faces the point, nothing is nearer. Beside an edge, something is.
+            probes = own[faces] + _PROBE * (points - own)[faces] / lengths[faces, None]
+            faces[faces] = self.distances(probes) > 0.995 * _PROBE
+            if faces.any():
+                found.append(np.where(faces[..., None], own, np.nan))
+        return found
 
     def distances(self, points: Floats) -> Floats:
         """Return the distances (...) [m] from `points` (..., 3) to their `nearest_points`."""

@@ -1,6 +1,6 @@
 """Where the arm's surface moves towards a person: in the open, or into a gap that closes.
 
-Each capsule is taken as a row of spheres. In each step, each sphere is held against the nearest point of each
+Each capsule is taken as a row of spheres. In each step, each sphere is held against the facing points of each
 obstacle and of each earlier link. All speeds are shares of that of the arm's fastest point, so they hold
 however the path is timed.
 """
@@ -91,13 +91,14 @@ class _Spheres:
         return rows
 
     def towards_obstacle(self, obstacle: Obstacle) -> Records:
-        clear = obstacle.distances(self.ends.mean(axis=1)) - self.length / 2 - self.capsule.radius
         uncertainty = self.stretch.safety.robot_uncertainty
-        is_near = clear - uncertainty < WIDEST_TRAP + _SPACING
-        nearest = np.full_like(self.centres, np.nan)
-        nearest[is_near] = obstacle.nearest_points(self.centres[is_near])
-        found = self._closing(nearest, 0.0, self.turns)
-        rows: Records = found[found["gap"] - uncertainty < WIDEST_TRAP]
+        within = WIDEST_TRAP + self.capsule.radius + uncertainty + _SPACING
+        is_near = obstacle.distances(self.ends.mean(axis=1)) - self.length / 2 < within
+        nearest, found = np.full_like(self.centres, np.nan), []
+        for side in obstacle.facing_points(self.centres[is_near], within):
+            nearest[is_near] = side
+            found.append(self._closing(nearest, 0.0, self.turns))
+        rows: Records = np.concatenate([own[own["gap"] - uncertainty < WIDEST_TRAP] for own in found])
         rows["fits_upright"] &= self._has_room(rows, is_upright=True)
         level = rows["fits_upright"].copy()
         spots = (rows["place"][level], _middles(rows[level]))
@@ -152,11 +153,8 @@ class _Spheres:
             closed, closure = closed + swung, closure + np.minimum(swung.sum(axis=0), corner)
         # Inside an obstacle no direction is known, so the whole motion closes the gap.
         moves, is_inside = np.diff(self.centres, axis=0), np.minimum(distances[:-1], distances[1:]) < 1e-9
-        closed[is_inside], normals[is_inside] = (
-            np.linalg.norm(moves[is_inside], axis=-1),
-            _unit(moves[is_inside]),
-        )
-        closure[is_inside] = np.inf
+        closed[is_inside] = np.linalg.norm(moves[is_inside], axis=-1)
+        normals[is_inside], closure[is_inside] = _unit(moves[is_inside]), np.inf
         step, sphere = np.nonzero((closed / self.travel > _LEAST_SHARE) & (self._faces(normals) | is_inside))
         direction, at = normals[step, sphere], (step, sphere)
         rows = self._rows(step, self.centres[at], direction, (closed / self.travel)[at])
