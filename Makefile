@@ -22,6 +22,8 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.production
 	$(BIN)/python -m benchmarks.separation
+	$(BIN)/python -m benchmarks.clamping
+	$(BIN)/python -m benchmarks.cell
 	$(BIN)/python -m benchmarks.locating
 	$(BIN)/python -m benchmarks.live
 	$(BIN)/python -m benchmarks.station

@@ -1,4 +1,4 @@
-"""Starts a station as a ROS 2 node: `ros2 launch feeler.launch.py station:=ros.toml`.
+"""Starts a station as a ROS 2 node: `ros2 launch station.launch.py station:=ros.toml`.
 
 feeler is no ROS package, so its command must be on the PATH.
 """
