@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+# Each of these files says that an install is done: of feeler alone, with the site's tools, and with all tools.
+PLAIN := .venv/.installed-plain
+DOCS := .venv/.installed-docs
 READY := .venv/.installed
 
-.PHONY: install demo test bench bench-parameters
+.PHONY: install demo site test lowest bench bench-parameters
 
 install: $(READY)
 
-demo: $(READY)
+demo: $(PLAIN)
 	$(BIN)/feeler demo -o feeler-demo
+
+site: $(DOCS)
+	$(BIN)/mkdocs build
 
 test: $(READY)
 	$(BIN)/ruff check .
@@ -15,6 +22,9 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
+
+lowest:
+	PYTHON=$(PYTHON) .ci/lowest
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
@@ -31,7 +41,10 @@ bench: $(READY)
 bench-parameters: $(READY)
 	$(BIN)/python -m benchmarks.parameters
 
-$(READY): pyproject.toml constraints.txt
+$(PLAIN): EXTRAS :=
+$(DOCS): EXTRAS := [docs]
+$(READY): EXTRAS := [dev]
+$(PLAIN) $(DOCS) $(READY): pyproject.toml constraints.txt src/feeler/__init__.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@
+	$(INSTALL) ".$(EXTRAS)"
+	touch $(PLAIN) $@
