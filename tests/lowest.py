@@ -28,7 +28,7 @@ def check_versions():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = [line for extra in EXTRAS for line in project["optional-dependencies"][extra]]
     for line in project["dependencies"] + extras:
-        name, bound = re.match(r"([\w-]+)[^>]*>=([\d.]+)", line).groups()
+        name, bound = re.match(r"([\w.-]+)[^>]*>=([\d.]+)", line).groups()
         assert numbers(version(name)) == numbers(bound), f"{line}: the lowest that installs is {version(name)}"
     for module in EXTRAS.values():
         import_module(module)
