@@ -14,7 +14,7 @@ demo: $(PLAIN)
 	$(BIN)/feeler demo -o feeler-demo
 
 site: $(DOCS)
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 test: $(READY)
 	$(BIN)/ruff check .
