@@ -46,10 +46,10 @@ if __name__ == "__main__":
     write_table("programme.csv", {"t": times} | {f"q{k + 1}": angles[:, k] for k in range(6)})
     record("free.csv", simulate(ARM, motion_around(ARM, cycle, 60), plant=PLANT))
 
-    motion, work = work_cycles(ARM, 8, seed=1)
+    motion, work = work_cycles(ARM, 8, seed=1, wait=(2, 3))
     record("cycles.csv", simulate(ARM, motion, plant=PLANT, seed=1, work=work))
 
-    motion, work = work_cycles(ARM, 4, seed=2)
+    motion, work = work_cycles(ARM, 3, seed=2, wait=(2, 3))
     touches = random_touches(ARM, motion, 4, seed=2)
     record("touched.csv", simulate(ARM, motion, touches, PLANT, seed=2, work=work))
     for touch in touches:
