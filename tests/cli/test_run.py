@@ -50,6 +50,18 @@ def test_it_outlives_its_stdout_takes_a_key_and_leaves_the_arm_stopped(tmp_path)
     assert "not a safety function" in said and "reset: the arm may go on" in said and "Error" not in said
 
 
+def test_it_ends_although_nobody_reads_its_lines(tmp_path):
+    unread, full = os.pipe()
+    os.set_blocking(full, False)
+    os.write(full, bytes(1 << 20))
+    os.set_blocking(full, True)
+    with Cell(tmp_path) as cell, service(cell, stdout=full) as process:
+        cell.until(speed=1000)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(PATIENCE) == 0
+    os.close(unread)
+
+
 def test_after_a_kill_it_starts_again_and_still_waits(tmp_path):
     with Cell(tmp_path, record={"folder": "records"}) as cell:
         with service(cell, stdout=subprocess.DEVNULL):

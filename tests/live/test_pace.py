@@ -36,13 +36,18 @@ def test_a_tracker_that_falls_behind_stays_late():
     assert found[70:].min() > 0.3
 
 
+def test_a_backlog_after_a_silence_is_late_and_milliseconds_are_doubted():
+    assert ages(frames(0, 5, lambda now: now) + frames(7, 20, lambda now: now - 2))[100:].min() > 1.9
+    assert np.isinf(ages(frames(0, 3, lambda now: 1000 * now))[1:]).all()
+
+
 def test_stamps_that_stand_are_no_frames():
     assert np.isnan(ages(frames(0, 2, lambda _: 5.0))[1:]).all()
 
 
 @pytest.mark.parametrize(
     ("resumes", "stamp", "doubted"),
-    [(7, lambda t: t - 7, 1), (7, lambda t: t - 2, 1), (5, lambda t: t - 5, 3), (7, lambda t: t, 0)],
+    [(7, lambda t: t - 7, 1), (5, lambda t: t - 5, 3), (7, lambda t: t, 0)],
 )
 def test_a_new_clock_is_believed_after_a_while(resumes, stamp, doubted):
     found = ages(frames(0, 5, lambda now: now) + frames(resumes, 12, stamp))[100:]

@@ -76,6 +76,26 @@ def test_a_slider_that_is_up_after_an_outage_is_no_reset(monkeypatch):
     assert pendant.feel("normal", 5) == 0
 
 
+@pytest.mark.parametrize("wish", [0.0, 0.05])
+def test_a_hand_that_lowers_it_during_the_ramp_is_obeyed(monkeypatch, wish):
+    pendant = Pendant(monkeypatch, True)
+    pendant.feel("contact", 1)
+    assert pendant.feel("normal", 2.2) > 0.3
+    pendant.position = wish
+    assert pendant.feel("normal", 3) == wish
+
+
+def test_a_hand_that_lowers_it_during_a_stop_of_the_robot_is_obeyed(monkeypatch):
+    pendant = Pendant(monkeypatch, True)
+    pendant.feel("normal", 1)
+    pendant.feel("fault", 1, is_connected=False)
+    pendant.position = 0.1
+    pendant.lagging = [0.1] * 5
+    assert (pendant.feel("fault", 1, is_connected=False), pendant.feel("normal", 1)) == (0, 0)
+    pendant.supervisor.reset()
+    assert pendant.feel("normal", 2) == 0.1
+
+
 def test_a_slider_that_does_not_follow_is_noticed(monkeypatch):
     pendant = Pendant(monkeypatch, False)
     pendant.follows = False

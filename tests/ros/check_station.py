@@ -34,6 +34,7 @@ KINECT = {
 MOVING = {
     "speed_scaling_topic": "/jtc/speed_scaling_input",
     "slider_service": "/slider",
+    "slider_top": 0.3,
     "planning_scene_topic": "/planning_scene",
 }
 
@@ -140,6 +141,7 @@ def test_a_kinects_markers_go_through_tf_into_moveit_and_slow_the_controller(tmp
     assert (head.x, head.y, head.z) == pytest.approx((4, 0, 0.84), abs=0.1)
     assert (solid.type, solid.dimensions[0] > 2 * solid.dimensions[1] > 0.2) == (solid.CYLINDER, True)
     assert wires.qos["/jtc/speed_scaling_input"].durability == DurabilityPolicy.TRANSIENT_LOCAL
+    assert max(one.speed_slider_fraction for one in wires.sent["/slider"]) == 0.3
     assert (factors[-1].factor, wires.sent["/slider"][-1].speed_slider_fraction) == (0, 0.01)
 
 
@@ -166,6 +168,9 @@ def test_rep_155_frames_are_people_until_they_go_stale(tmp_path, monkeypatch):
                 )
             )
         wait_until(lambda: running.status.permit[:2] == (0, "tracking"))
+        time.sleep(0.3)
+        with repeating(lambda _: wires.callbacks["/humans/bodies/tracked"](IdsList()), 1 / 30):
+            wait_until(lambda: running.reset()[0] and running.status.permit.speed == 1)
 
 
 def test_a_wrong_argument_or_topic_is_a_message(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from tests.safety.standing import standing
 from tests.station.cell import POSE, SAFETY
 
 ROBOT, FRAME = feeler.load_robot("ur5e"), 1 / 30
-SQUARE = [(-1.8, -1.8), (1.8, -1.8), (1.8, 1.8), (-1.8, 1.8)]
+SQUARE = [(0.5, -4), (4, -4), (4, 4), (0.5, 4)]
 
 
 def permitted(pose, **safety):
@@ -64,7 +64,7 @@ def test_a_jump_stops_the_arm_for_a_second():
 
 @pytest.mark.parametrize(
     ("view", "last", "stops"),
-    [(None, 3.5, False), (None, 1.5, True), (SQUARE, 1.5, False), (SQUARE, 1.0, True)],
+    [(None, 3.5, False), (None, 1.5, True), (SQUARE, 3.7, False), (SQUARE, 3.0, True), (SQUARE, 0.9, True)],
 )
 def test_leaving_at_the_edge_stops_nothing_and_vanishing_inside_does(view, last, stops):
     walk = [{"a": x} for x in np.arange(0.8, last, FRAME)]
@@ -89,12 +89,34 @@ def test_who_vanished_may_come_back_under_another_name_but_a_newcomer_at_the_edg
         {"a": {"pelvis": [1200.0, 0, 130]}},
         {"a": {"pelvis": [0, 0, 0]}},
         {"a": {}},
+        *(
+            {"a": {name: unit * np.array(point) for name, point in standing(1.2).items()}}
+            for unit in (3.28, 0.001)
+        ),
         {str(number): 3.0 + number for number in range(13)},
     ],
-    ids=["centimetres", "millimetres", "all_lost", "no_keypoints", "too_many"],
+    ids=["centimetres", "millimetres", "all_lost", "no_keypoints", "feet", "kilometres", "too_many"],
 )
 def test_a_frame_that_cannot_be_meant_is_no_empty_cell(people):
     assert all(follow(Crowd(ROBOT, 1.75), [people] * 3))
+
+
+def test_someone_else_far_off_does_not_stand_for_who_is_hidden():
+    assert all(follow(Crowd(ROBOT, 1.75, SQUARE), [{"a": 0.9}] * 5 + [{}] * 90 + [{"b": 3.3}] * 5)[5:])
+
+
+@pytest.mark.parametrize("kept", "ab")
+def test_one_body_under_two_names_has_not_vanished_but_one_behind_another_has(kept):
+    assert not any(
+        follow(Crowd(ROBOT, 1.75), [{"a": 1.2}] * 5 + [{"a": 1.2, "b": 1.25}] * 2 + [{kept: 1.2}] * 5)
+    )
+    closing = [{"a": 1.2, "b": x} for x in np.arange(1.8, 1.25, -0.03)]
+    assert follow(Crowd(ROBOT, 1.75), [*closing, {kept: 1.2}])[-1]
+
+
+def test_a_name_that_has_left_is_doubted_when_it_is_used_again_with_no_keypoints():
+    doubts = follow(Crowd(ROBOT, 1.75), [{"a": 4.0}] * 3 + [{"a": {}}, {}, {"a": {}}])
+    assert list(map(bool, doubts)) == [False] * 5 + [True]
 
 
 def test_a_lone_hand_stands_for_a_whole_body():

@@ -42,6 +42,9 @@ def test_the_speed_is_zero_whenever_the_tracker_is_in_doubt_and_returns_with_it(
             assert "person near is near" in cell.station.status.permit.reason
             cell.people = {}
             cell.until(speed=0, limit=TRACKING, needs_reset=1)
+            cell.hit()
+            assert cell.station.reset()[0]
+            cell.until(limit=TRACKING, needs_reset=1)
             cell.stays(speed=0)
             assert cell.station.reset()[0]
             cell.until(speed=1000)
@@ -122,7 +125,11 @@ def test_in_mujoco_the_arm_slows_stops_resumes_and_pauses_at_a_push(tmp_path):
             Task(walk_to=(5.2, 1.0), speed=1.5),
         ],
     )
-    tables = {"safety": safety, "people": {"source": f"udp://127.0.0.1:{port}"}, "outputs": {"slider": True}}
+    tables = {
+        "safety": safety,
+        "people": {"source": f"udp://127.0.0.1:{port}", "timeout": 2.0},
+        "outputs": {"slider": True},
+    }
     rows = []
     with RtdeController() as rtde:
         address = f"rtde://127.0.0.1:{rtde.port}"
@@ -150,6 +157,6 @@ def test_in_mujoco_the_arm_slows_stops_resumes_and_pauses_at_a_push(tmp_path):
     assert scale[(t > 0.6) & (t < 2.2)].max() > 0.99
     assert ((scale > 0.1) & (scale < 0.9))[round(1.5 * 125) : nearest].sum() > 0.15 * 125
     assert speed[nearest] < 0.005
-    assert scale[(t > 11.5) & (t < 13)].max() > 0.99
+    assert scale[(t > 11.5) & (t < 13)].max() > 0.99, [line.get("reason") for line in told.lines]
     assert scale[t > 13.8].max() == 0
     assert [line["kind"] for line in told.lines if line["kind"] in ("contact", "collision")] == ["contact"]

@@ -45,20 +45,14 @@ def test_a_hit_waits_for_a_reset_by_the_command_and_by_the_coil(tmp_path, feeler
 
         cell.hit()
         cell.stays(speed=0, limit=LIMITS.index("collision"))
-        cell.plc.write_coil(0, True)
-        cell.until(speed=1000, needs_reset=0)
-
-        cell.plc.write_coils(0, [True])
-        cell._felt = cell.push = 4.0
-        cell.until(speed=0)
-        cell.push = 0.0
-        for _ in range(120):
-            cell.plc.write_coil(0, True)  # A button that sticks.
-            time.sleep(0.02)
-        cell.until(state=NORMAL, speed=0, needs_reset=1)
+        cell.plc.write_coil(0, True)  # It may have stuck since before the station started.
+        cell.stays(0.1, speed=0)
         cell.plc.write_coil(0, False)
+        cell.plc.write_coils(0, [True])
+        cell.until(speed=1000, needs_reset=0)
+        cell.hit()
         cell.plc.write_coil(0, True)
-        cell.until(speed=1000)
+        cell.stays(0.1, speed=0)
     assert "not running" in feeler_cli("reset", cell.file).stderr
 
 
@@ -117,6 +111,17 @@ def test_a_stop_of_the_robot_is_named_and_its_braking_is_no_hit(tmp_path, mode, 
     assert [(line["cause"], line["end"] is None) for line in faults] == [(cause, True), (cause, False)]
     assert faults[0]["time"] == faults[1]["time"] < faults[1]["end_time"]
     assert not {"contact", "collision"} & {line.get("state") for line in cell.told.lines}
+
+
+@pytest.mark.parametrize(("mode", "value", "needs_reset"), [("safety_mode", 7, 1), ("robot_mode", 2, 0)])
+def test_a_safety_stop_at_the_start_needs_a_reset_and_booting_does_not(tmp_path, mode, value, needs_reset):
+    with Cell(tmp_path) as cell:
+        usual = getattr(cell.rtde, mode)
+        setattr(cell.rtde, mode, value)
+        with cell.running():
+            wait_until(lambda: "the robot is" in cell.station.status.permit.reason)
+            setattr(cell.rtde, mode, usual)
+            cell.until(state=NORMAL, needs_reset=needs_reset, speed=1000 * (not needs_reset))
 
 
 def test_a_restart_forgets_neither_a_hit_nor_where_the_slider_was(tmp_path):

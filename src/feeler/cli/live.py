@@ -2,12 +2,13 @@
 
 import json
 import os
+import select
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from typer.core import TyperCommand
 
@@ -39,7 +40,16 @@ def follow(
     """
     say = say_if_heard if outlives_stdout else print_line
     show: Callable[[str], None] = say
-    with loop, _ended_by_signals(loop.stop), ExitStack() as stack:
+
+    def stop() -> None:
+        loop.stop()
+        # A line that nobody reads would keep the command from ending.
+        for stream in (sys.stdout, sys.stderr) * outlives_stdout:
+            with suppress(OSError, ValueError, TypeError):
+                if not select.select([], [stream], [], 0)[1]:
+                    _discard(stream)
+
+    with loop, _ended_by_signals(stop), ExitStack() as stack:
         if sys.stdout and sys.stdout.isatty() and not as_json:
             show = stack.enter_context(_terminal_view(loop))
         if sys.stdin and sys.stdin.isatty():
@@ -59,7 +69,11 @@ def say_if_heard(text: str, err: bool = False) -> None:
         print_line(text, err=err)
     except (OSError, ValueError):
         with suppress(OSError, ValueError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+            _discard(sys.stderr if err else sys.stdout)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _as_json(line: "Line", with_states: bool) -> str | None:

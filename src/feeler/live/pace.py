@@ -8,9 +8,10 @@ CATCH_UP_TIME = 0.25
 """A backlog that is worked off within this time [s] was a hiccup of this computer's, and is no fault."""
 
 AFTER_SILENCE, AFTER_LEAP = 1.0, 3.0
-"""A tracker's new clock is believed after so long [s]: if it comes after a silence, and if it leaps back."""
+"""Stamps that have leapt back are believed after so long [s]: with a silence before, and with none."""
 
 _CLOCK_DRIFT = 1e-3  # Ten times what two quartz clocks differ by.
+_MOST_HASTE = 100.0  # Stamps that run so many times too fast are milliseconds.
 _SHARED_AGES = (-0.05, 60.0)  # [s]; a first stamp that is so old by our own clock is taken to be on it.
 
 
@@ -60,18 +61,23 @@ class FrameAges:
         has_leapt, was_silent = t < self._t - self._limit, now - self._heard > self._limit
         if t <= self._t and not has_leapt:
             return None
-        age = self._age(t, now)
-        if has_leapt or (was_silent and age > self._limit and not self._is_shared):
+        if has_leapt:
             self._shift += (now - self._heard) - (t - self._t)
             self._meter, self._is_shared = LagMeter(self._limit), None
             self._doubted_until = now + (AFTER_SILENCE if was_silent else AFTER_LEAP)
-            age = self._age(t, now)
+        elif self._heard > -math.inf and t - self._t > max(1.0, _MOST_HASTE * (now - self._heard)):
+            self._doubted_until = now + AFTER_SILENCE
+        age = self._age(t, now)
         self._t, self._heard, self._given = (
             t,
             now,
             max(t + self._shift, math.nextafter(self._given, math.inf)),
         )
         return self._given, math.inf if now < self._doubted_until else age
+
+    def accept_lag(self) -> None:
+        """Take an operator's word that the frames are on time, and that the tracker's clock is behind."""
+        self._meter, self._is_shared = LagMeter(self._limit), False
 
     def _age(self, t: float, now: float) -> float:
         age = self._clock() - t

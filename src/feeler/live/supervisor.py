@@ -12,6 +12,7 @@ from feeler.live.sample import Sample
 from feeler.live.separation import SeparationGuard
 from feeler.live.slider import Slider
 from feeler.live.update import NOBODY, Permit
+from feeler.live.ur_status import SAFETY_STOPS
 
 FREE = Permit(1.0, "none", "nothing limits the speed")
 WAITING = Permit(0.0, "fault", "no sample has been judged yet")
@@ -106,8 +107,8 @@ class Supervisor:
         if self._slider:
             self._slider.release()
         self._hold = ""
-        if self._guard:
-            self._guard.tracker.forget_vanished()
+        if self._guard and self.permit.limit == "tracking":  # Not for a cause that the operator has not seen.
+            self._guard.tracker.reset()
         self.permit = self.permit._replace(needs_reset=False)
         return True, "the arm may go on"
 
@@ -120,7 +121,12 @@ class Supervisor:
             self._stop_message = fault.message
         self._fault_message = fault.message if fault else self._fault_message
         is_brief = fault and not is_outage and reading.t - fault.start < self._forgiven
-        if not self._has_judged or (is_brief and self.command.mode in ("working", "paused")):
+        is_starting = (
+            not self._has_judged
+            and not (fault and fault.kind in SAFETY_STOPS)
+            and self.command.mode != "stopped"
+        )
+        if is_starting or (is_brief and self.command.mode in ("working", "paused")):
             return self._blind
         return self._reactor.step(reading, dq)
 

@@ -42,11 +42,11 @@ class Tracker:
 
     @property
     def awaits_reset(self) -> bool:
-        """Whether someone has vanished, so that only their return or a reset lets the arm go on."""
+        """Whether the doubt is one that a reset can overrule."""
         return False
 
-    def forget_vanished(self) -> None:
-        """Take an operator's word that nobody is hidden in the cell."""
+    def reset(self) -> None:
+        """Take an operator's word that the doubt is unfounded."""
 
 
 class LiveTracker(Tracker, ABC):
@@ -63,7 +63,7 @@ class LiveTracker(Tracker, ABC):
         self, name: str, crowd: Crowd, timeout: float, clock: Callable[[], float] = time.time
     ) -> None:
         self.name, self._crowd, self._timeout = name, crowd, timeout
-        self._ages, self._forgets = FrameAges(timeout, clock), False
+        self._ages, self._forgets, self._is_late = FrameAges(timeout, clock), False, False
         # With when it came, and how old it was then.
         self._latest = Sighting(NOBODY, f"nothing has come from the tracker at {name} yet"), math.inf, 0.0
         self._closing = threading.Event()
@@ -94,16 +94,18 @@ class LiveTracker(Tracker, ABC):
     def take(self, t: float, people: Mapping[str, Keypoints]) -> None:
         """Take a frame. One that is not new is no sign of life."""
         now = time.perf_counter()
+        if self._forgets:
+            # Only what the operator was shown.
+            (self._ages.accept_lag if self._is_late else self._crowd.forget_vanished)()
+            self._forgets = False
         if not (dated := self._ages.take(t, now)):
             return
-        if self._forgets:
-            self._crowd.forget_vanished()
-            self._forgets = False
         sighting, age = self._crowd.update(dated[0], people), dated[1]
+        self._is_late = self._timeout < age < math.inf
         if age == math.inf:
-            sighting = sighting._replace(doubt="the tracker's clock has started anew")
-        elif age > self._timeout:
-            remedy = "Speed the tracker up, or see that its clock agrees with this computer's"
+            sighting = sighting._replace(doubt="the tracker's clock has started anew, or is not in seconds")
+        elif self._is_late:
+            remedy = "Speed it up. Reset only if they are on time, and its clock is behind"
             sighting = sighting._replace(doubt=f"the tracker's frames come {age:.1f} s late. {remedy}")
         self._latest = sighting, now, age
 
@@ -120,12 +122,13 @@ class LiveTracker(Tracker, ABC):
 
     @property
     def awaits_reset(self) -> bool:
-        """Whether someone has vanished, so that only their return or a reset lets the arm go on."""
-        return self._crowd.has_vanished and not self._forgets
+        """Whether someone has vanished or the frames are late, which a reset can overrule."""
+        is_heard = time.perf_counter() - self._latest[1] <= self._timeout
+        return (self._crowd.has_vanished or (self._is_late and is_heard)) and not self._forgets
 
-    def forget_vanished(self) -> None:
-        """Take an operator's word, at the next frame, that nobody is hidden in the cell."""
-        self._forgets = self._crowd.has_vanished
+    def reset(self) -> None:
+        """Take an operator's word at the next frame."""
+        self._forgets = self._crowd.has_vanished or self._is_late
 
 
 class ReplayedPerson(Tracker):

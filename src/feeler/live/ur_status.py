@@ -10,7 +10,7 @@ FIELDS = SLIDER_FIELD | {"speed_scaling": "DOUBLE", "robot_mode": "INT32", "safe
 RUNNING = 7
 NORMAL, REDUCED = 1, 2
 
-_SAFETY_STOPS = {
+_SAFETY_MODES = {
     3: ("protective_stop", "is in a protective stop"),
     4: ("safety_stop", "is in recovery mode"),
     5: ("safeguard_stop", "is in a safeguard stop"),
@@ -33,7 +33,8 @@ _ROBOT_MODES = {
     8: "is updating its firmware",
 }
 
-STOP_KINDS = frozenset({"robot_off", *(kind for kind, _ in _SAFETY_STOPS.values())})
+SAFETY_STOPS = frozenset(kind for kind, _ in _SAFETY_MODES.values())
+STOP_KINDS = SAFETY_STOPS | {"robot_off"}
 """The outages in which the controller answers, and says that the arm is stopped."""
 
 
@@ -41,7 +42,7 @@ def stop_in(status: Mapping[str, int]) -> Outage | None:
     """Return the stop that the values of `FIELDS` show. The arm's own braking would feel like a hit."""
     robot_mode, safety_mode = status.get("robot_mode", RUNNING), status.get("safety_mode", NORMAL)
     if safety_mode not in (NORMAL, REDUCED):
-        kind, words = _SAFETY_STOPS.get(safety_mode, ("safety_stop", f"is in safety mode {safety_mode}"))
+        kind, words = _SAFETY_MODES.get(safety_mode, ("safety_stop", f"is in safety mode {safety_mode}"))
         return Outage(kind, f"the robot {words}")
     if robot_mode != RUNNING:
         return Outage("robot_off", f"the robot {_ROBOT_MODES.get(robot_mode, f'is in mode {robot_mode}')}")

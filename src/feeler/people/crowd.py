@@ -1,9 +1,8 @@
 """Everyone whom a tracker reports: who has come, who has left, and who has vanished inside the cell."""
 
 import math
-from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +21,11 @@ EDGE = 0.5
 """A person who is last seen so near to the outline of a tracker's view has left it [m]."""
 
 OUTSIDE, LEAVING = 1.5, 1.0
-"""With no outline, the cell ends so far beyond the arm's reach [m]; the second is for who walks away."""
+"""With no outline, the cell ends so far beyond the arm's reach [m]. Nobody leaves nearer than the second."""
 
 _WALKING_SPEED = 0.3  # m/s
-_SAME_PLACE = 0.5  # m
+_SAME_PLACE, _FOUND_AGAIN = 0.5, 1.5  # m; the least and the most that a renamed person may have moved.
+_SAME_BODY = 0.25  # m
 _FARTHEST = 50.0  # m; no tracker sees so far.
 _MOST_REMEMBERED = 64
 
@@ -50,6 +50,7 @@ class _Track:
     t: float
     place: Floats  # (3,), upright, with the height taken out [m].
     has_way_out: bool = False
+    twins: set[str] = field(default_factory=set)  # Names that have been in the same place all along.
 
 
 class Crowd:
@@ -76,7 +77,7 @@ class Crowd:
         self._outline = None if corners is None else np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
         self._tracks: dict[str, _Track] = {}
         self._vanished: dict[str, _Track] = {}
-        self._gone: deque[str] = deque(maxlen=_MOST_REMEMBERED)
+        self._gone: set[str] = set()  # Who have left, but are still listed with no keypoints.
         self._is_at_edge(np.zeros(3), 0.0)  # Compiles.
 
     @property
@@ -86,7 +87,7 @@ class Crowd:
 
     def forget_vanished(self) -> None:
         """Take an operator's word that nobody is hidden in the cell."""
-        self._gone.extend(self._vanished)
+        self._gone.update(self._vanished)
         self._vanished.clear()
 
     def update(self, t: float, people: Mapping[str, Keypoints]) -> Sighting:
@@ -96,11 +97,21 @@ class Crowd:
         places = {name: place for name, own in people.items() if (place := self._place(own)) is not None}
         for name in self._tracks.keys() - places.keys():
             track = self._tracks.pop(name)
-            if track.has_way_out:
-                self._gone.append(name)
+            if track.has_way_out or track.twins & places.keys():
+                self._gone.add(name)
             elif len(self._vanished) < _MOST_REMEMBERED:
                 self._vanished[name] = track
+        newcomers, self._gone = places.keys() - self._tracks.keys(), self._gone & people.keys()
         poses = {name: self._follow(name, t, place, people[name]) for name, place in places.items()}
+        # A tracker that renames someone may give both names for a moment.
+        for name, track in self._tracks.items():
+            others = places.keys() if name in newcomers else track.twins | newcomers
+            near = (
+                other
+                for other in others & places.keys()
+                if math.dist(places[other], track.place) <= _SAME_BODY
+            )
+            track.twins = set(near) - {name}
         unseen = [name for name in people if name not in places and name not in self._gone]
         return Sighting(poses, self._doubt(poses, unseen))
 
@@ -126,7 +137,8 @@ class Crowd:
         reachable = {
             name: distance
             for name, lost in self._vanished.items()
-            if (distance := math.dist(lost.place, place)) <= _SAME_PLACE + STANDARD_SPEED * (t - lost.t)
+            if (distance := math.dist(lost.place, place))
+            <= min(_SAME_PLACE + STANDARD_SPEED * (t - lost.t), _FOUND_AGAIN)
         }
         if reachable:
             nearest = min(reachable, key=reachable.__getitem__)
@@ -136,9 +148,9 @@ class Crowd:
 
     def _is_at_edge(self, place: Floats, outward_speed: float) -> bool:
         """Tell whether someone who is last seen here has left the tracker's view, rather than been lost."""
-        if self._outline is None:
-            beyond = LEAVING if outward_speed > _WALKING_SPEED else OUTSIDE
-            return math.hypot(*place) > self._reach + beyond
+        beyond = math.hypot(*place) - self._reach
+        if beyond <= LEAVING or self._outline is None:
+            return beyond > (LEAVING if outward_speed > _WALKING_SPEED else OUTSIDE)
         if segment_distance(self._outline, np.array([place, place])).min() <= EDGE:
             return True
         ends = (self._outline - place) @ (1, 1j, 0)
@@ -156,5 +168,5 @@ class Crowd:
             if self._tracks[name].tracker.has_jumped:
                 return f"{name} jumped further than anyone can move"
             if not np.isfinite(pose.segments["position"]).all():
-                return f"the keypoints of {name} make no body. Give them in metres"
+                return f"the keypoints of {name} make no body of their stature. Give them in metres"
         return f"the tracker reports {unseen[0]}, but none of their keypoints" if unseen else None

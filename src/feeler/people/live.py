@@ -29,6 +29,8 @@ _RUNNING_SPEED = 3.0  # m/s
 _JITTER = 0.25  # m; a tracker's noise moves no point so far.
 _INSTANT = 0.01  # s, over which the fitted lines are differenced.
 _UNMEASURED = 1e-9  # m; any slack marks a segment's speed as not measured.
+_SIZED_PARTS = [0, 1], [SEGMENTS.index("left_shoulder"), SEGMENTS.index("right_shoulder")]
+_LEAST_SIZES, _MOST_SIZE = (0.4, 0.2), 2.2  # Of the stature's trunk and shoulders. Beyond, the unit is wrong.
 _PLACES = {name: place for place, name in enumerate(KEYPOINTS)}
 
 
@@ -114,6 +116,9 @@ class PoseTracker:
             body, frames, _ = build_skeleton(points, lost, self._body.stature, self._up)
         except SettingError:
             return self._anywhere()  # Bones of metres are a glitch or a wrong unit.
+        sizes = np.array([body.lengths[part].sum() / self._body.lengths[part].sum() for part in _SIZED_PARTS])
+        if not ((sizes > _LEAST_SIZES) & (sizes < _MOST_SIZE)).all():
+            return self._anywhere()
         before, now = frames
         add_velocities(now, *((now[key] - before[key]) / _INSTANT for key in ("position", "rotation")))
         return Pose(body, now)

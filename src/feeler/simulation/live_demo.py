@@ -29,6 +29,7 @@ format = 1
 robot = "{robot}"
 source = "rtde://127.0.0.1:{rtde}"
 strategy = "ssm"
+top_speed = 1.0
 
 [connection]
 controller_payload = true
@@ -54,7 +55,6 @@ tool_radius = 0.05
 [people]
 source = "udp://127.0.0.1:{people}"
 stature = 1.75
-top_speed = 1.0
 
 [outputs]
 slider = true

@@ -54,7 +54,6 @@ class PeopleTable(Table):
         timeout: So long [s] with no new frame stops the arm, and so does a frame that is so old.
         smoothing: As for `PoseTracker` [s].
         view: The corners (x, y) of the floor that the tracker sees, in the base frame [m].
-        top_speed: Of the programme's fastest point, where the source does not show it [m/s].
         recording: Keys of a cell file's [[people]] that place a recording outside the base frame.
     """
 
@@ -65,7 +64,6 @@ class PeopleTable(Table):
     view: Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=3, max_length=100)] | None = (
         None
     )
-    top_speed: Annotated[float, within(0.01, 20, "m/s")] = TOP_SPEED
     recording: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -119,12 +117,17 @@ class RecordTable(Table):
 
 
 class StationFile(Table):
-    """A station file's content. `method`, `sensitivity` and `tare` are as for `detect`."""
+    """A station file's content. `method`, `sensitivity` and `tare` are as for `detect`.
+
+    Attributes:
+        top_speed: Of the programme's fastest point, where the source does not show it [m/s].
+    """
 
     format: Literal[1] = 1
     robot: str
     source: str
     strategy: Literal["ssm_standard", "ssm", "pfl", "hybrid"] = "ssm"
+    top_speed: Annotated[float, within(0.01, 20, "m/s")] = TOP_SPEED
     method: Method = "adaptive"
     sensitivity: float = 1.0
     tare: float = 0.0

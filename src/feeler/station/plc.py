@@ -3,7 +3,6 @@
 import math
 import socket
 import struct
-import time
 
 from feeler.live import modbus_wire as wire
 from feeler.live.listening import Address, Server
@@ -11,9 +10,6 @@ from feeler.live.update import LIMITS, Output, Running, Status
 
 STATES = ("normal", "disturbance", "contact", "collision", "fault")
 """In the order of their numbers."""
-
-HELD_TIME = 2.0
-"""A 1 that is written again within so long [s], with no 0 between, is a button that is held, and no reset."""
 
 _INTERVAL = 0.001  # [s] between two answers.
 _READ_COILS, _WRITE_COIL, _WRITE_COILS = 1, 5, 15
@@ -45,7 +41,7 @@ class PlcRegisters(Output):
     """A Modbus TCP server for any unit id. It reads the loop's status at each request, and stores nothing."""
 
     def __init__(self, address: Address, may_reset: bool) -> None:
-        self._address, self._may_reset, self._pressed_at = address, may_reset, -math.inf
+        self._address, self._may_reset = address, may_reset
 
     def open(self, loop: Running) -> None:
         """Listen; raise `SettingError` if the address is taken."""
@@ -57,21 +53,22 @@ class PlcRegisters(Output):
         self._server.close()
 
     def _serve(self, connection: socket.socket) -> None:
+        was_written: bool | None = None
+
         def answer(request: bytes) -> bytes:
+            nonlocal was_written
             self._server.wait_turn(connection)
-            if self._may_reset and request[0] in (_READ_COILS, _WRITE_COIL, _WRITE_COILS):
-                return self._answer_for_coil(request)
-            values = registers(self._loop.status)
-            return wire.read_registers(request, struct.pack(f">{len(values)}H", *values))
+            if not self._may_reset or request[0] not in (_READ_COILS, _WRITE_COIL, _WRITE_COILS):
+                values = registers(self._loop.status)
+                return wire.read_registers(request, struct.pack(f">{len(values)}H", *values))
+            if request == _READ_RESET:
+                return bytes([_READ_COILS, 1, bool(was_written)])
+            if (written := _WRITTEN.get(request)) is None:
+                return wire.refusal(request, wire.BAD_ADDRESS)
+            # Only a rise counts, or a button that sticks would reset after every hit and every restart.
+            if written and was_written is False:
+                self._loop.reset()
+            was_written = written
+            return request[:5]
 
         wire.answer_requests(connection, answer)
-
-    def _answer_for_coil(self, request: bytes) -> bytes:
-        if request == _READ_RESET:
-            return bytes([_READ_COILS, 1, 0])
-        if (is_pressed := _WRITTEN.get(request)) is None:
-            return wire.refusal(request, wire.BAD_ADDRESS)
-        last, self._pressed_at = self._pressed_at, time.monotonic() if is_pressed else -math.inf
-        if is_pressed and self._pressed_at - last > HELD_TIME:
-            self._loop.reset()
-        return request[:5]

@@ -15,7 +15,7 @@ from feeler.live.news import News
 from feeler.live.ros.node import RosNode
 from feeler.live.rtde import RtdeSource
 from feeler.live.sensing import Sensing
-from feeler.live.separation import TOP_SPEED, SeparationGuard
+from feeler.live.separation import SeparationGuard
 from feeler.live.slider import Slider
 from feeler.live.source import Source
 from feeler.live.supervisor import Supervisor
@@ -126,7 +126,7 @@ class _Parts:
         self.findings += [Finding("governor", warning) for warning in governor.warnings]
         tracker = self._tracker(people) if people else Tracker()
         self.source.feeds.append(tracker)
-        return SeparationGuard(governor, tracker, self.source, people.top_speed if people else TOP_SPEED)
+        return SeparationGuard(governor, tracker, self.source, self.file.top_speed)
 
     def _tracker(self, people: PeopleTable) -> Tracker:
         scheme, is_live, rest = people.source.strip().partition("://")

@@ -15,7 +15,7 @@ class ArmSpeed:
     def __init__(self, ros: RosNode, notices: Notices) -> None:
         self._notices, self._scaling, self._slider = notices, None, None
         self._call: Any = None
-        self._asked = math.nan
+        self._asked, self._top = math.nan, ros.settings.slider_top or 0.0
         if topic := ros.settings.speed_scaling_topic:
             # Humble has the package, but not this message.
             self._factor: Any = getattr(optional_module("control_msgs.msg"), "SpeedScalingFactor", None)
@@ -36,7 +36,7 @@ class ArmSpeed:
         if self._scaling:
             self._scaling.publish(self._factor(factor=speed))
         if self._slider:
-            self._move_slider(self._slider, max(math.floor(100 * speed) / 100, _LEAST_SLIDER))
+            self._move_slider(self._slider, max(math.floor(100 * min(speed, self._top)) / 100, _LEAST_SLIDER))
 
     def _move_slider(self, client: Any, fraction: float) -> None:
         has_failed = bool(self._call and self._call.done() and not self._call.result().success)

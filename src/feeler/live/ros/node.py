@@ -3,10 +3,11 @@
 import sys
 import threading
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 from feeler.errors import SettingError, SourceError
 from feeler.files import Table, validate
+from feeler.robot.units import within
 
 NAME = "feeler"
 
@@ -27,6 +28,7 @@ class RosSettings(Table):
         actual_scaling_topic: The speed scaling at which a UR runs, in per cent.
         speed_scaling_topic: Where a trajectory controller takes its speed scaling. This slows the arm.
         slider_service: Where UR's driver takes the speed slider. This slows the arm.
+        slider_top: Where that slider is put at full speed, from 0 to 1, whatever the pendant says.
         planning_scene_topic: Where MoveIt takes changes of its scene, for the people.
     """
 
@@ -36,6 +38,7 @@ class RosSettings(Table):
     actual_scaling_topic: str = ""
     speed_scaling_topic: str = ""
     slider_service: str = ""
+    slider_top: Annotated[float, within(0.01, 1, "of full speed")] | None = None
     planning_scene_topic: str = ""
 
 
@@ -90,6 +93,10 @@ class RosNode:
         }
         given = {key: value for key, value in values.items() if value is not None}
         self.settings = validate(RosSettings, given, "the ROS parameters", SettingError)
+        if self.settings.slider_service and self.settings.slider_top is None:
+            raise SettingError(
+                "`slider_service` overrules the pendant. Give `slider_top`, the most that it may set."
+            )
         self._user_count, self._closing = 0, threading.Event()
         self._spinner = threading.Thread(target=self._spin, name="feeler ROS", daemon=True)
 

@@ -76,9 +76,9 @@ class _RosTracker(LiveTracker):
         return has_come
 
     def _dated(self, stamp: float) -> float:
-        """Return a frame's stamp [s]. One that has none, as an empty one, is as old as the last that had."""
+        """Return a frame's stamp [s]. One that has none, as an empty one, is about as old as the others."""
         if stamp:
-            self._delay = self._ros.now() - stamp
+            self._delay = min(max(self._ros.now() - stamp, 0.0), self._timeout / 2)
         return stamp or self._ros.now() - self._delay
 
     def _look_up(self, frame: str) -> Any:
