@@ -58,5 +58,7 @@ def _reference(package):
     for part, members in groupby(by_module, key=lambda item: item[1].split(".")[1]):
         lines.append(f"## {part.capitalize() if package == 'feeler' else 'Classes and functions'}\n")
         for name, module in members:
-            lines.append(f"::: {module}.{name}\n    options: {{heading: {package}.{name}, toc_label: {name}}}\n")
+            lines.append(
+                f"::: {module}.{name}\n    options: {{heading: {package}.{name}, toc_label: {name}}}\n"
+            )
     return "\n".join(lines)

@@ -29,14 +29,18 @@ def check_versions():
     extras = [line for extra in EXTRAS for line in project["optional-dependencies"][extra]]
     for line in project["dependencies"] + extras:
         name, bound = re.match(r"([\w.-]+)[^>]*>=([\d.]+)", line).groups()
-        assert numbers(version(name)) == numbers(bound), f"{line}: the lowest that installs is {version(name)}"
+        assert numbers(version(name)) == numbers(bound), (
+            f"{line}: the lowest that installs is {version(name)}"
+        )
     for module in EXTRAS.values():
         import_module(module)
 
 
 def run(*words):
     began = time.monotonic()
-    done = subprocess.run([Path(sys.executable).with_name(words[0]), *words[1:]], capture_output=True, text=True)
+    done = subprocess.run(
+        [Path(sys.executable).with_name(words[0]), *words[1:]], capture_output=True, text=True
+    )
     assert done.returncode == 0, f"{' '.join(words)}\n{done.stdout}{done.stderr}"
     print(f"{time.monotonic() - began:5.1f} s  {' '.join(words)}", flush=True)  # noqa: T201
     return done.stdout
@@ -65,7 +69,9 @@ def check_readme():
 def check_walkthrough():
     shutil.copytree(ROOT / "examples" / "walkthrough", ".", dirs_exist_ok=True)
     station = Path("station.toml")
-    station.write_text(station.read_text(encoding="utf-8").replace(":8080", f":{free_port()}"), encoding="utf-8")
+    station.write_text(
+        station.read_text(encoding="utf-8").replace(":8080", f":{free_port()}"), encoding="utf-8"
+    )
     run("python", "make_logs.py")
     said = "".join(run_page(WALKTHROUGH).values())
     assert "contacts: 2" in said and "collisions: 2" in said, said

@@ -54,12 +54,23 @@ def test_the_readme_commands_run_in_their_order(feeler_cli, readers_folder):
             outcome = feeler_cli(*command)
             assert outcome.status == 0, (command, outcome)
             said[command[0]] = outcome.stdout
-    assert said.keys() >= {"calibrate", "detect", "check", "watch", "assess", "limits", "separation", "fitness"}
+    assert said.keys() >= {
+        "calibrate",
+        "detect",
+        "check",
+        "watch",
+        "assess",
+        "limits",
+        "separation",
+        "fitness",
+    }
     assert "collisions: 4, contacts: 4" in said["detect"] and Path("report.html").exists()
     assert "hand" in said["limits"].lower()
 
 
-@pytest.mark.parametrize("page", [one for one in PAGES if blocks_in(one, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [one for one in PAGES if blocks_in(one, "python")], ids=lambda page: page.name
+)
 def test_the_python_of_a_page_runs_from_top_to_bottom(page, readers_folder, capsys):
     robot, log = runs.calibration().robot, runs.touched().log
     feeler.save_robot(robot, "calibrated.toml")

@@ -53,7 +53,9 @@ def test_a_register_map_keeps_its_types_units_and_signs(robot):
 def test_a_register_map_adds_loads_to_a_urs(robot):
     registers = RegisterMap.load(HERE / "registers_1_loads.toml", robot)
     sample = registers.decode(0.0, dict.fromkeys(registers.addresses, 0) | {128: 4200, 131: 1100, 132: 4})
-    assert (sample.payload_mass, *sample.payload_com, sample.tool_contact) == pytest.approx((4.2, 0, 0, 0.11, 1))
+    assert (sample.payload_mass, *sample.payload_com, sample.tool_contact) == pytest.approx(
+        (4.2, 0, 0, 0.11, 1)
+    )
 
 
 def test_a_scenario_keeps_its_motion_and_its_props():
@@ -77,4 +79,8 @@ def test_a_station_takes_up_the_stop_in_its_memory(tmp_path):
     )
     with feeler.Station(tmp_path / "station.toml") as station:
         permit = next(update.permit for update in station if update.state == "normal")
-    assert (permit.speed, permit.needs_reset, permit.reason) == (0, True, "before the restart, the arm was hit")
+    assert (permit.speed, permit.needs_reset, permit.reason) == (
+        0,
+        True,
+        "before the restart, the arm was hit",
+    )
