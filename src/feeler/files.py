@@ -24,6 +24,11 @@ class Table(BaseModel):
 AnyTable = TypeVar("AnyTable", bound=Table)
 
 
+def printable(text: Path | str) -> str:
+    r"""Return a path, or a message with one, in which a byte that is not UTF-8 is written as \xe9."""
+    return str(text).encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 @contextmanager
 def reading(path: Path, error: type[FeelerError]) -> Iterator[None]:
     """Raise `error` for a failure of the system to read `path`."""

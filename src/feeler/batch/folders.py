@@ -6,7 +6,9 @@ from pathlib import Path
 
 from feeler.errors import LogError
 
-LOG_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".parquet", ".bag", ".mcap", ".db3")
+LOG_SUFFIXES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".dat", ".log", ".parquet", ".bag", ".mcap", ".db3")
+LOG_SUFFIXES += (".npz", ".mat", ".h5", ".hdf5")
+_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 DONE_FOLDER = ".feeler-done"
 """Holds each log's result in a folder of results, and so marks that folder as no place for logs."""
 
@@ -46,4 +48,9 @@ def _logs_in(top: Path) -> Iterator[Path]:
             continue
         folders[:] = [name for name in folders if not name.startswith(".")]
         visible = (folder / name for name in files if not name.startswith("."))
-        yield from (file for file in visible if file.suffix.lower() in LOG_SUFFIXES)
+        yield from (file for file in visible if _suffix(file) in LOG_SUFFIXES)
+
+
+def _suffix(file: Path) -> str:
+    """Return ".csv" for run.csv, and for run.csv.gz."""
+    return (Path(file.stem) if file.suffix.lower() in _PACKED else file).suffix.lower()

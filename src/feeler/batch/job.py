@@ -10,7 +10,7 @@ from feeler.detection.offline import Residuals, detect
 from feeler.detection.results import Detection
 from feeler.diagnosis.check import UNCHECKED, Inspector
 from feeler.logs.log import Log, peek_chunks
-from feeler.logs.read import read_chunks
+from feeler.logs.read import files_of, read_chunks
 from feeler.robot.model import Robot
 from feeler.stages.engine import Engine, Method, can_use_base
 from feeler.stages.signals import CONTACT
@@ -76,7 +76,7 @@ class Job:
 
     def fingerprint(self, log: Path) -> str:
         """Return a text that changes with anything that the log's result depends on."""
-        files = [*sorted(log.iterdir()), log] if log.is_dir() else [log]
+        files = [*(sorted(log.iterdir()) if log.is_dir() else ()), *files_of([log], self.columns, self.robot)]
         stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         column_map = self.columns and self.columns.read_bytes()
         settings = vars(self) | {"robot": self.robot.model_dump_json(), "columns": column_map}

@@ -15,6 +15,7 @@ from feeler.batch.store import Store
 from feeler.detection.offline import Residuals
 from feeler.detection.results import Detection
 from feeler.errors import FeelerError, OutputError, SettingError
+from feeler.files import printable
 
 _progress = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ def detect_logs(
     outcomes: dict[Path, Outcome] = {}
     fingerprints: dict[Path, str] = {}
     for log in logs if store else ():
-        with suppress(OSError):  # Reading it will say why.
+        with suppress(OSError, FeelerError):  # Reading it will say why.
             fingerprints[log] = job.fingerprint(log)
             if store and not on_residuals and (done := store.load(log, fingerprints[log])):
                 outcomes[log] = Outcome(log, done, was_done=True)
@@ -102,4 +103,4 @@ def _outcome(log: Path, result: Callable[[], Detection]) -> Outcome:
         message = "the process that read it died. The file may be damaged, or memory short."
     except Exception as error:  # Whatever a file or a cluster does, the other logs must go on.
         message = f"failed with {type(error).__name__}: {error}"
-    return Outcome(log, error=message if log.name in message else f"{log}: {message}")
+    return Outcome(log, error=printable(message if log.name in message else f"{log}: {message}"))

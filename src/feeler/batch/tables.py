@@ -10,6 +10,7 @@ import polars as pl
 
 from feeler.batch.running import Outcome
 from feeler.detection.results import Event
+from feeler.files import printable
 from feeler.logs.write import table_writer
 
 Row = dict[str, Any]
@@ -26,7 +27,7 @@ def summary_rows(outcomes: Sequence[Outcome]) -> list[Row]:
         for event in outcome.detection.events if outcome.detection else ():
             peaks[event.joint, event.link, event.kind].append(max(map(abs, event.peak_torque)))
         rows += [
-            {"log": str(outcome.log), "joint": joint, "link": link, "kind": kind}
+            {"log": printable(outcome.log), "joint": joint, "link": link, "kind": kind}
             | {"events": len(torques), "peak_torque": max(torques)}
             for (joint, link, kind), torques in sorted(peaks.items())
         ]
@@ -37,7 +38,7 @@ def log_row(outcome: Outcome) -> Row:
     """Return a log's touches, blind time [s], warnings and error. A failed log has no counts, not zeros."""
     found = outcome.detection
     return {
-        "log": str(outcome.log),
+        "log": printable(outcome.log),
         "touches": found and len(found.touches),
         "fault_time": found and float(found.fault_time),
         "warnings": found and " ".join(one.kind for one in found.findings if one.severity == "warning"),
@@ -46,7 +47,7 @@ def log_row(outcome: Outcome) -> Row:
 
 
 def _event_row(log: Path, event: Event) -> Row:
-    row = {"log": str(log)} | {key: getattr(event, key) for key in _EVENT_KEYS}
+    row = {"log": printable(log)} | {key: getattr(event, key) for key in _EVENT_KEYS}
     row["candidates"] = " ".join(map(str, event.candidates))
     row |= {f"peak_torque{joint}": torque for joint, torque in enumerate(event.peak_torque, 1)}
     for key in _VECTORS:
@@ -64,8 +65,8 @@ def write_tables(outcomes: Sequence[Outcome], folder: str | PathLike[str]) -> No
     done = [(outcome.log, outcome.detection) for outcome in outcomes if outcome.detection]
     tables = {
         "events": [_event_row(log, event) for log, found in done for event in found.events],
-        "faults": [{"log": str(log)} | vars(fault) for log, found in done for fault in found.faults],
-        "process": [{"log": str(log)} | vars(one) for log, found in done for one in found.process],
+        "faults": [{"log": printable(log)} | vars(fault) for log, found in done for fault in found.faults],
+        "process": [{"log": printable(log)} | vars(one) for log, found in done for one in found.process],
         "summary": summary_rows(outcomes),
         "logs": list(map(log_row, outcomes)),
     }

@@ -28,12 +28,12 @@ def convert(
 ) -> None:
     """Write a log in the plain columns and SI units, as CSV or Parquet."""
     from feeler.logs.log import Log
-    from feeler.logs.read import read_chunks
+    from feeler.logs.read import files_of, read_chunks
     from feeler.logs.write import write_log
     from feeler.robot.file import load_robot
 
-    check_outputs([output], [log, robot, columns])
     arm, samples = load_robot(robot), 0
+    check_outputs([output], [*files_of([log], columns, arm), robot, columns])
 
     def chunks() -> Iterator[Log]:
         nonlocal samples

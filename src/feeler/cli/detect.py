@@ -75,6 +75,8 @@ def detect(
     from feeler.batch.job import Job
     from feeler.batch.review import Reviewer
     from feeler.batch.running import detect_logs
+    from feeler.files import printable
+    from feeler.logs.read import files_of
     from feeler.logs.write import table_writer
     from feeler.robot.file import load_robot
 
@@ -82,8 +84,8 @@ def detect(
         raise SettingError("give either --jobs or --dask.")
     paths, has_folder = find_logs(logs), any(map(is_folder, logs))
     is_single = len(logs) == 1 and not has_folder
-    check_outputs([residuals, report], [*paths, robot, columns])
     job = Job(load_robot(robot), method, sensitivity, tare, not no_base_sensor, columns, topic, wrench_topic)
+    check_outputs([residuals, report], [*files_of(paths, columns, job.robot), robot, columns])
     if report:
         from feeler.report.detection import Trace, write_detection_report
     traces: dict[Path, Trace] = defaultdict(lambda: Trace(job.robot))
@@ -97,7 +99,9 @@ def detect(
             if reviewer:
                 reviewer.add(path, batch)
             if append:
-                append(({} if is_single else {"log": np.full(len(batch.t), str(path))}) | batch.columns())
+                append(
+                    ({} if is_single else {"log": np.full(len(batch.t), printable(path))}) | batch.columns()
+                )
 
         executor = None
         if jobs is not None or dask is not None:
@@ -121,7 +125,7 @@ def detect(
             "sensitivity": f"{sensitivity:g}",
             "tare": f"{tare:g} s",
         }
-        runs = [(str(path), result, traces[path]) for path, result in done.items()]
+        runs = [(printable(path), result, traces[path]) for path, result in done.items()]
         note = f"Not in this report: {' '.join(errors)}" if errors else None
         review = reviewer.finish(done) if reviewer else None
         write_detection_report(report, job.robot, runs, settings=settings, note=note, review=review)
@@ -131,7 +135,7 @@ def detect(
         _print_summary(outcomes, output)
     else:
         for path, result in done.items():
-            print_detection(str(path), result)
+            print_detection(printable(path), result)
     if errors:
         raise LogError(
             f"{len(errors)} of {len(outcomes)} logs failed; the others are done.\n  " + "\n  ".join(errors)
@@ -140,9 +144,10 @@ def detect(
 
 def _many_to_dict(outcomes: Sequence["Outcome"]) -> dict[str, Any]:
     from feeler.batch.tables import summary_rows
+    from feeler.files import printable
 
     logs = [
-        {"log": str(one.log)} | (one.detection.to_dict() if one.detection else {"error": one.error})
+        {"log": printable(one.log)} | (one.detection.to_dict() if one.detection else {"error": one.error})
         for one in outcomes
     ]
     return {"logs": logs, "summary": summary_rows(outcomes)}
@@ -150,13 +155,14 @@ def _many_to_dict(outcomes: Sequence["Outcome"]) -> dict[str, Any]:
 
 def _print_summary(outcomes: Sequence["Outcome"], output: Path | None) -> None:
     from feeler.batch.tables import summary_rows
+    from feeler.files import printable
 
     if rows := summary_rows(outcomes):
         cells = ("{log}", "{joint} {link}", "{kind}", "{events}", "{peak_torque:.1f}")
         headings = ("log", "link", "kind", "events", "peak [N·m]")
         print_table(headings, ([cell.format_map(row) for cell in cells] for row in rows))
     results = [outcome.detection for outcome in outcomes if outcome.detection]
-    _print_process({str(one.log): one.detection for one in outcomes if one.detection}, with_names=True)
+    _print_process({printable(one.log): one.detection for one in outcomes if one.detection}, with_names=True)
     print_line(
         f"\nlogs: {len(results)}, of which done earlier: {sum(outcome.was_done for outcome in outcomes)}; "
         f"touches: {sum(len(result.touches) for result in results)}; "

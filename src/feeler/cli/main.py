@@ -13,6 +13,7 @@ from feeler.cli.demo import demo
 from feeler.cli.detect import detect
 from feeler.cli.excite import excite
 from feeler.cli.fitness import fitness
+from feeler.cli.init import init
 from feeler.cli.limits import limits
 from feeler.cli.progress import showing_progress
 from feeler.cli.separation import separation
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_DESIGN, _COMMISSION = (limits, separation, simulate), (check, convert, excite, calibrate)
+_DESIGN, _COMMISSION = (limits, separation, simulate), (init, check, convert, excite, calibrate)
 for command in (demo, *_DESIGN, *_COMMISSION, watch, detect, tolerate):
     app.command()(command)
 app.add_typer(fitness, name="fitness")
@@ -36,11 +37,13 @@ app.add_typer(fitness, name="fitness")
 
 def main() -> None:
     """Run the command line. Bad input ends with a message on stderr and exit status 2."""
+    from feeler.cli.output import guarding_streams
+
     # Searching Numba's many objects for garbage, on import and again on exit, would take half a second.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
-        with showing_progress():
+        with guarding_streams(), showing_progress():
             app(prog_name="feeler")
     except FeelerError as error:
         typer.echo(f"error: {error}", err=True)

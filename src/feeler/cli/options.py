@@ -10,19 +10,24 @@ from feeler.errors import SettingError
 
 RobotSource = Annotated[
     str,
-    Option("--robot", metavar="R", help="A robot file, a URDF, or a built-in arm such as ur10e or panda."),
+    Option(
+        "--robot",
+        metavar="R",
+        help="A robot file; a URDF, xacro or MJCF file; or a built-in arm such as ur10e.",
+    ),
 ]
 RobotOutput = Annotated[Path, Option("--output", "-o", metavar="OUT.toml", help="The robot file to write.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 ReportPath = Annotated[Path | None, Option("--report", metavar="FILE.html", help="Write a report.")]
 ColumnMapPath = Annotated[
-    Path | None, Option("--columns", metavar="MAP.toml", help="A column map, for a table in no known layout.")
+    Path | None,
+    Option("--columns", metavar="MAP.toml", help="A column map: what feeler cannot tell of a log."),
 ]
 Topic = Annotated[str | None, Option("--topic", help="The JointState topic, where several fit.")]
 WrenchTopic = Annotated[
     str | None, Option("--wrench-topic", help="The base sensor's WrenchStamped topic, where several fit.")
 ]
-LogPath = Annotated[Path, Argument(metavar="LOG", help="A table, a ROS bag or an MCAP file.")]
+LogPath = Annotated[Path, Argument(metavar="LOG", help="A table, a file of arrays, or a ROS bag.")]
 Method = Annotated[
     Literal["adaptive", "paper", "filter"],
     Option(help="paper: the fixed thresholds of section 2.6. filter: the paper's comparison method."),

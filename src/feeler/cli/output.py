@@ -1,8 +1,13 @@
 """How commands print, and how they keep an output from landing on an input."""
 
+import codecs
+import errno
 import json
 import shlex
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from io import StringIO, TextIOWrapper
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,10 +15,51 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from feeler.cli.progress import clear_progress
-from feeler.errors import OutputError, SettingError
+from feeler.errors import FeelerError, OutputError, SettingError
 
 if TYPE_CHECKING:
     from feeler.logs.log import Finding
+
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_LOOK_ALIKES = dict(zip("─│├└−–·°±²µ×", "-|+`--*o~2ux", strict=True))
+_LOOK_ALIKES |= {
+    "±": "+/-",
+    "°": " deg",
+    "…": "...",
+    "≤": "<=",
+    "≥": ">=",
+    "→": "->",
+    "√": "sqrt",
+    "\N{COMBINING DOT ABOVE}": "'",
+}
+_LOOK_ALIKES |= {"μ": "u", "π": "pi", "σ": "sigma", "█": "#"}
+
+
+@contextmanager
+def guarding_streams() -> Iterator[None]:
+    """Let any text be printed in any encoding, and raise `OutputError` if stdout cannot take it."""
+    codecs.register_error("feeler", _in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="feeler")
+    try:
+        yield
+    except OSError as cause:
+        if isinstance(cause, FeelerError) or cause.errno not in _DISK_ERRORS or cause.filename:
+            raise
+        # Python would try the rest of the text again as it exits.
+        sys.stdout = StringIO()
+        raise OutputError(f"the output cannot be written: {cause.strerror}. Free some space.") from cause
+
+
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    """Return a stand-in for a character that the stream's encoding lacks, or for a byte of a file's name."""
+    from feeler.files import printable
+
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    escaped = printable(character).encode("ascii", "backslashreplace").decode()
+    return _LOOK_ALIKES.get(character, escaped), error.start + 1
 
 
 def print_line(text: str = "", err: bool = False) -> None:
@@ -65,6 +111,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | 
         taken.add(path.resolve())
 
 
+def check_new_files(paths: Iterable[Path | None], remedy: str) -> None:
+    """Refuse outputs that exist, where the user may have edited them."""
+    for path in paths:
+        if path is not None and path.exists():
+            raise OutputError(f"{path}: exists already. {remedy}")
+
+
 def check_robot_output(path: Path) -> None:
     """Refuse a name under which a robot file could not be loaded again."""
     if path.suffix.lower() != ".toml":
@@ -79,6 +132,13 @@ def announce(work: str) -> None:
 def suggest(*words: object) -> None:
     """Print a command of feeler's for the user to type."""
     print_line(f"  feeler {shlex.join(map(str, words))}")
+
+
+def as_options(**values: object) -> list[object]:
+    """Return the words of a command line for those of some options that have a value."""
+    return [
+        word for name, value in values.items() if value for word in (f"--{name.replace('_', '-')}", value)
+    ]
 
 
 def simulated_files(folder: Path, *names: str) -> dict[str, Path]:

@@ -15,6 +15,10 @@ from feeler.diagnosis.hypotheses import Cause, Hypotheses
 DECISIVE_EVIDENCE = 30.0
 """The evidence [nats] that a rare or uncertain cause needs when the model is only a little off."""
 
+LOOSE_MISFIT = 0.65
+"""A misfit that honest errors of the model can reach, but seldom do."""
+
+_SURE_LEAD, _VERY_SURE_LEAD = 20.0, 35.0  # [nats]
 _CLOSE = 2.0  # Causes whose evidence differs by less cannot be told apart [nats].
 _MOST_CAUSES = 3
 # A cause that fits no better than a plainer form of itself is no rival to it.
@@ -22,6 +26,7 @@ _PLAINER = {
     "effort_scale": ("current_as_torque", "torque_as_current"),
     "position_reversed": ("sign_flipped",),
     "zero_offset": ("gravity_direction",),
+    "coupled_joints": ("zero_offset",),
 }
 
 
@@ -34,12 +39,14 @@ class Explanation:
         rivals: Mistakes that would explain the rest about equally well.
         given: The fit of the log as given.
         account: The way to read the log with `causes` undone.
+        is_rich: Whether the motion is varied enough that a good fit cannot be luck.
     """
 
     causes: tuple[Cause, ...]
     rivals: tuple[Cause, ...]
     given: Fit
     account: Account
+    is_rich: bool
 
     @property
     def left(self) -> Fit:
@@ -51,12 +58,18 @@ class Explanation:
         """The lower, the likelier."""
         return self.left.cost + sum(cause.price for cause in self.causes)
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether the causes may be stated as facts. If one is in doubt, so are those found along with it."""
+        needed = _SURE_LEAD if self.is_rich and len(self.causes) == 1 else _VERY_SURE_LEAD
+        return all(cause.lead > needed for cause in self.causes) and self.left.misfit.max() < LOOSE_MISFIT
+
 
 def explain(fitter: Fitter, is_current: bool) -> Explanation:
     """Return the fewest mistakes that account for a log."""
     hypotheses = Hypotheses(fitter, is_current)
     account = hypotheses.as_given()
-    first = _extend(Explanation((), (), fitter.fit(account), account), hypotheses)
+    first = _extend(Explanation((), (), fitter.fit(account), account, hypotheses.rich), hypotheses)
     if not (first.causes or first.rivals or hypotheses.rich) and first.given.misfit.max() >= 1:
         # Too little motion for any cause to earn its price; say which would fit.
         tried = hypotheses.cheap(account, first.given) + hypotheses.costly(account, first.given)
@@ -67,8 +80,8 @@ def explain(fitter: Fitter, is_current: bool) -> Explanation:
     # The first cause was judged with the second still in the way, and may have been a stand-in for it.
     second = first.causes[1]
     alone = hypotheses.attempt(second.kind, account, _redo(second, account))
-    alone = alone._replace(price=second.price, pulled=second.pulled)
-    other = _extend(Explanation((alone,), (), first.given, alone.after), hypotheses)
+    alone = alone._replace(price=second.price, pulled=second.pulled, lead=second.lead)
+    other = _extend(Explanation((alone,), (), first.given, alone.after, hypotheses.rich), hypotheses)
     # A cable bends to fit anything, so it must be found again once the other cause is out of the way.
     return other if first.causes[0].after.cable or other.cost < first.cost - _CLOSE else first
 
@@ -92,13 +105,10 @@ def _redo(cause: Cause, account: Account) -> Account:
 def _extend(found: Explanation, hypotheses: Hypotheses) -> Explanation:
     while len(found.causes) < _MOST_CAUSES and (ranked := _rank(found, hypotheses)):
         leader = ranked[0]
-        rivals = [
-            cause
-            for cause in ranked[1:]
-            if cause.fit.cost < leader.fit.cost + _CLOSE and leader.kind not in _PLAINER.get(cause.kind, ())
-        ]
-        if rivals:
+        others = [cause for cause in ranked[1:] if leader.kind not in _PLAINER.get(cause.kind, ())]
+        if rivals := [cause for cause in others if cause.fit.cost < leader.fit.cost + _CLOSE]:
             return replace(found, rivals=(leader, *rivals))
+        leader = leader._replace(lead=min([found.left.cost, *(one.cost for one in others)]) - leader.cost)
         found = replace(found, causes=(*found.causes, leader), account=leader.after)
     return found
 

@@ -1,32 +1,38 @@
 """`check`: what is wrong with a log, or with the model for it."""
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from feeler.diagnosis.causes import explain
+from feeler.diagnosis.bursts import check_dropouts, check_encodings, check_refresh
+from feeler.diagnosis.causes import Explanation, explain
 from feeler.diagnosis.findings import to_findings
 from feeler.diagnosis.fitting import Account, Fitter
 from feeler.diagnosis.hypotheses import Hypotheses
+from feeler.diagnosis.inertias import check_inertias
+from feeler.diagnosis.lags import check_effort_lag, check_velocity_lag
 from feeler.diagnosis.learned import pose_torque
 from feeler.diagnosis.loads import check_declared, steady_load, weigh
-from feeler.diagnosis.signals import check_effort, check_positions, check_velocity
-from feeler.diagnosis.timing import Summary, Timing
-from feeler.diagnosis.windows import Sampler, Windows
+from feeler.diagnosis.map_draft import MapDraft, Mistake, advised
+from feeler.diagnosis.sampler import Sampler
+from feeler.diagnosis.signals import check_effort, check_positions, check_velocity, no_effort
+from feeler.diagnosis.timing import Summary, Timing, needed_rate
+from feeler.diagnosis.windows import Windows
 from feeler.diagnosis.wording import about_joints
 from feeler.errors import LogError
 from feeler.logs.damage import listing
 from feeler.logs.log import Finding, Log
 from feeler.robot.model import Robot
 
-UNCHECKED = ("little_motion", "too_short", "no_masses", "no_torque_constants")
+UNCHECKED = ("little_motion", "too_short", "no_masses", "no_torque_constants", "loose_fit")
 """The findings that only say what could not be checked, which other commands than `check` leave out."""
 
 _LEAST_RANGE = {"revolute": 0.2, "prismatic": 0.05}  # [rad or m] through which a joint must move.
 _LONGEST_WINDOW = 1.5  # [s], beyond which a parabola no longer follows an arm.
 _FEWEST_WITHOUT_GAINS = 25.0  # Observations.
+_VANISHING = 0.003  # Less than a controller's gravity compensation leaves.
 _FEWEST_MOVING = 5  # Windows from which to judge how often values change.
 
 
@@ -37,10 +43,14 @@ class Diagnosis:
     Attributes:
         findings: The reader's, then those on the clock, the signals and the model.
         summary: The log's size and clock.
+        column_map: The content of the log's column map, with the `mended` findings undone.
+        mended: The findings that are sure, and that a column map undoes.
     """
 
     findings: tuple[Finding, ...]
     summary: Summary
+    column_map: Mapping[str, Any] = field(default_factory=dict)
+    mended: tuple[Finding, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `feeler check --json` prints."""
@@ -55,7 +65,8 @@ class Inspector:
         self._robot = robot
         self._timing, self._sampler = Timing(), Sampler(robot)
         self._read: list[Finding] = []
-        self._name, self._is_current = "log", False
+        self._name, self._is_current, self._has_velocity = "log", False, False
+        self._column_map: Mapping[str, Any] = {}
 
     def add(self, chunk: Log) -> None:
         """Take the next rows of the log; raise `LogError` if they have another number of joints."""
@@ -65,6 +76,7 @@ class Inspector:
                 "Give the robot that was recorded."
             )
         self._name, self._is_current = chunk.name, chunk.current is not None
+        self._has_velocity, self._column_map = chunk.dq is not None, chunk.column_map
         self._read += chunk.findings
         with np.errstate(all="ignore"):
             self._timing.add(chunk.t)
@@ -79,24 +91,51 @@ class Inspector:
     def finish(self, ignore: Collection[str] = ()) -> Diagnosis:
         """Return the diagnosis of the rows so far, without the findings whose kind is in `ignore`."""
         with np.errstate(all="ignore"):
-            own = [replace(one, message=f"{self._name}: {one.message}") for one in self._findings()]
+            found = [*check_inertias(self._robot), *self._findings()]
         ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-        findings = tuple(finding for finding in (*self._read, *own) if finding.kind not in ignored)
-        return Diagnosis(findings, self._timing.summary())
+        found = [
+            replace(one, message=f"{self._name}: {one.message}") for one in found if one.kind not in ignored
+        ]
+        # Each piece of advice builds on those before it. The map that is written takes only the sure ones.
+        every, sure = (
+            MapDraft(self._column_map, self._robot, self._effort, self._has_velocity) for _ in "12"
+        )
+        findings = [one for one in self._read if one.kind not in ignored] + [
+            advised(one, every) for one in found
+        ]
+        mended = tuple(advised(one, sure) for one in found if isinstance(one, Mistake) and one.is_sure)
+        return Diagnosis(tuple(findings), self._timing.summary(), sure.content, mended)
+
+    @property
+    def _effort(self) -> str:
+        return "current" if self._is_current else "torque"
 
     def _findings(self) -> list[Finding]:
-        robot, windows = self._robot, self._sampler.windows()
+        robot, windows, bursts = self._robot, self._sampler.windows(), self._sampler.bursts()
+        if encodings := check_encodings(bursts, robot, self._effort):
+            return [*self._timing.findings(robot, 1.0), *encodings]
         if not len(windows):
             message = "too few sound rows in a row to hold against the model. Record some seconds of motion."
             return [*self._timing.findings(robot, 1.0), Finding("too_short", message, severity="note")]
         windows, units = check_positions(windows, robot)
-        windows, speeds = check_velocity(windows, robot)
+        slow = check_refresh(bursts, robot, needed_rate(robot))
+        speeds: list[Finding] = []
+        if all(one.kind != "slow_velocity" for one in slow) and not (speeds := check_velocity_lag(windows)):
+            windows, speeds = check_velocity(windows, robot)
         if any(finding.kind == "time_unit" for finding in speeds):
-            clock = []
+            clock, slow = [], []
         else:
             fresh = windows.fresh[windows.moving & windows.even]
             clock = list(self._timing.findings(robot, fresh.mean() if len(fresh) >= _FEWEST_MOVING else 1.0))
-        return [*clock, *units, *speeds, *(check_effort(windows, robot) or self._model_findings(windows))]
+        efforts = check_effort(windows, robot) or [
+            *check_dropouts(bursts, robot),
+            *self._model_findings(windows),
+        ]
+        if any(
+            one.kind == "slow_effort" for one in slow
+        ):  # What is held is late too, which is no second mistake.
+            efforts = [one for one in efforts if one.kind != "late_effort"]
+        return [*clock, *units, *slow, *speeds, *efforts]
 
     def _model_findings(self, windows: Windows) -> list[Finding]:
         robot, findings = self._robot, []
@@ -112,18 +151,15 @@ class Inspector:
                 return findings
         least = [_LEAST_RANGE[link.type] for link in robot.driven_links]
         still = np.flatnonzero(np.ptp(windows.q, axis=0) < least)
-        windows = windows[windows.settled]
-        if not windows.even.any():
+        if not (windows.even & windows.settled).any():
             message = (
                 "`tool_contact` is on, or the payload changes, in all of the log, so it is not held against "
                 "the model. Record some seconds of free motion."
             )
             return [*findings, Finding("too_short", message, severity="note")]
-        effort = windows.effort if self._is_current else robot.drives.to_drives(windows.effort)
-        external = robot.drives.to_drives(windows.external + pose_torque(robot, windows.q))
-        windows = replace(windows, effort=effort, external=external)
-        windows, impossible = check_declared(windows, robot)
-        findings += impossible
+        windows, impossible = check_declared(on_drives(windows, robot, self._is_current), robot)
+        windows, late = check_effort_lag(windows, robot)
+        windows, findings = windows[windows.settled], findings + impossible + late
         fitter = Fitter(windows[windows.even], robot)
         telling = np.median(windows.seconds) < _LONGEST_WINDOW  # If not, `low_rate` has said so.
         if self._is_current and robot.drives.torque_constant is None:
@@ -158,6 +194,8 @@ class Inspector:
             first, loads = loads, weigh(windows, robot, mended)
             if not np.array_equal(first.windows.payload, loads.windows.payload):
                 explanation = explain(Fitter(loads.windows, robot), is_current)
+        if dead := _dead_joints(loads.windows, robot, account, explanation):
+            return [no_effort("is all but zero", robot, dead)]
         causes = {cause.kind: cause for cause in explanation.causes}
         findings: list[Finding] = []
         for one in to_findings(explanation, robot, is_current):
@@ -166,6 +204,25 @@ class Inspector:
             )
         fits = all(finding.kind != "model_mismatch" for finding in findings)
         return [*(loads.declared if fits else ()), *loads.changing, *findings]
+
+
+def _dead_joints(windows: Windows, robot: Robot, given: Account, explanation: Explanation) -> list[int]:
+    """Return the joints whose effort is a vanishing share of the model's, and not by a wrong unit."""
+    if explanation.given.misfit.max() < 1:
+        return []
+    gains = explanation.account.gains if explanation.left.misfit.max() < 1 else given.gains
+    expected = np.abs(Fitter(windows, robot).rigid_torque(given)).mean(axis=1)
+    found = np.abs(windows.effort * gains).mean(axis=0)
+    return np.flatnonzero((explanation.given.misfit >= 1) & (found < _VANISHING * expected)).tolist()
+
+
+def on_drives(windows: Windows, robot: Robot, is_current: bool) -> Windows:
+    """Return windows with their efforts and the robot's learned loads as the drives feel them."""
+    to_drives = robot.drives.to_drives
+    windows = replace(windows, external=to_drives(windows.external + pose_torque(robot, windows.q)))
+    if is_current:
+        return windows
+    return replace(windows, effort=to_drives(windows.effort), row_efforts=to_drives(windows.row_efforts))
 
 
 def check(log: Log | Iterable[Log], robot: Robot, ignore: Collection[str] = ()) -> Diagnosis:

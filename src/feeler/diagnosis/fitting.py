@@ -45,6 +45,7 @@ class Account:
         payload: Mass [kg] and first moment [kg·m] in the flange's frame, beyond the robot's own.
         weightless: Whether the controller has taken its own model of gravity off the efforts.
         cable: Which loads that depend on the pose are left free, if any.
+        couplings: Each is a joint, from 0, and the factor with which the one before it is added in the log.
     """
 
     order: tuple[int, ...]
@@ -55,11 +56,18 @@ class Account:
     payload: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
     weightless: bool = False
     cable: Cable = ""
+    couplings: tuple[tuple[int, int], ...] = ()
+
+    @classmethod
+    def as_logged(cls, robot: Robot) -> "Account":
+        """Return the account that changes nothing, and takes the efforts for torques."""
+        count = robot.joint_count
+        return cls(tuple(range(count)), (1.0,) * count, (0.0,) * count, (1.0,) * count, robot.gravity)
 
     @property
-    def motion(self) -> tuple[tuple[float, ...], ...]:
+    def motion(self) -> tuple[tuple[object, ...], ...]:
         """All that the rigid-body torques depend on."""
-        return self.gravity, self.order, self.directions, self.zeros
+        return self.gravity, self.order, self.directions, self.zeros, self.couplings
 
 
 class Fit(NamedTuple):
@@ -153,14 +161,16 @@ class Fitter:
     def _motion(self, account: Account) -> Floats:
         windows = self.windows
         motion = np.stack([windows.q, windows.dq, windows.ddq])[..., account.order] * account.directions
+        for joint, factor in account.couplings:
+            motion[..., joint] -= factor * motion[..., joint - 1]
         motion[0] += account.zeros
         return motion
 
     def _add(self, accounts: list[Account]) -> None:
         robot = self.robot.model_copy(update={"gravity": accounts[0].gravity})
         q, dq, ddq = np.stack([self._motion(account) for account in accounts], axis=1)
-        gravity, inertial = _rigid_torques(robot, q, dq, ddq)
-        payload = [sum(_rigid_torques(robot, q, dq, ddq, unit)) for unit in self._payloads]
+        gravity, inertial = rigid_torques(robot, q, dq, ddq)
+        payload = [sum(rigid_torques(robot, q, dq, ddq, unit)) for unit in self._payloads]
         dq, ddq = robot.drives.speeds(dq), robot.drives.speeds(ddq)
         change = ddq * self.windows.seconds[:, None]
         direction = sum(np.tanh((dq + part * change) / _CREEP) for part in (-0.3, 0, 0.3)) / 3
@@ -291,7 +301,7 @@ def _weight(robot: Robot, q: Floats, inertias: Floats | None = None) -> Floats:
     return drive_terms(robot, q, q, inertias).gravity.T
 
 
-def _rigid_torques(
+def rigid_torques(
     robot: Robot, q: Floats, dq: Floats, ddq: Floats, inertias: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """Return g(q) and ṗ − Cᵀq̇ (Eq. 7) on the drives, each in the shape of `q`."""

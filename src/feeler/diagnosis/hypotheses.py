@@ -24,13 +24,15 @@ _PRICES = {
     "position_reversed": 14.0,
     "effort_scale": 18.0,
     "zero_offset": 18.0,
+    "coupled_joints": 16.0,
 }
 _FURTHER_JOINT = 2.0  # For each further joint that a cause needs.
 _ALPHABETICAL = -8.0
 _FITTED_GAINS = 6.0
 
-_FEW_OBSERVATIONS, _MANY_OBSERVATIONS = 2.0, 25.0
+_FEW_OBSERVATIONS, MANY_OBSERVATIONS = 2.0, 25.0
 _ODD_SHARE, _ODD_MISFIT = 0.22, 0.6
+_COUPLED_MISFIT = 0.45
 _MOST_UNEXPLAINED = 0.6  # Of a mended joint's effort.
 _MOST_LEFT_WEIGHT = 0.25  # What a controller's gravity compensation may leave.
 _LEAST_GAIN_ERROR = 1.35
@@ -50,6 +52,7 @@ class Cause(NamedTuple):
     fit: Fit
     price: float
     pulled: tuple[int, ...] = ()  # The joints, from 0, that feel a cable.
+    lead: float = np.inf  # The evidence [nats] by which it beats doing nothing, and every other kind.
 
     @property
     def cost(self) -> float:
@@ -76,16 +79,14 @@ class Hypotheses:
 
     def __init__(self, fitter: Fitter, is_current: bool) -> None:
         self._fitter, self._is_current = fitter, is_current
-        self.rich = fitter.observations > _MANY_OBSERVATIONS
+        self.rich = fitter.observations > MANY_OBSERVATIONS
         robot = self._robot = fitter.robot
         self._joints = range(robot.joint_count)
         self._constants = robot.torque_per_ampere() if robot.drives.torque_constant else None
         self._knows_gains = not is_current or self._constants is not None
-        ones = np.ones(robot.joint_count)
-        gains = self._constants if is_current and self._constants is not None else ones
-        self._given = Account(
-            tuple(self._joints), _frozen(ones), _frozen(0 * ones), _frozen(gains), robot.gravity
-        )
+        self._given = Account.as_logged(robot)
+        if is_current and self._constants is not None:
+            self._given = replace(self._given, gains=_frozen(self._constants))
 
     def as_given(self) -> Account:
         """Return the account that takes the log and the robot at their word."""
@@ -106,7 +107,11 @@ class Hypotheses:
 
     def costly(self, account: Account, fit: Fit) -> list[Cause]:
         """Return the mistakes in the positions, each of which needs the dynamics worked out anew."""
-        return [*self._orders(account, fit), *self._positions(account, self._joints)]
+        return [
+            *self._orders(account, fit),
+            *self._positions(account, self._joints),
+            *self._couplings(account),
+        ]
 
     def look_alikes(self, leader: Cause, fit: Fit) -> list[Cause]:
         """Return the costly mistakes that could pass for one that fits a rich motion well."""
@@ -119,7 +124,8 @@ class Hypotheses:
 
     def mends(self, cause: Cause, before: Fit) -> bool:
         """Tell whether the joints that a cause changes then fit, rather than misfit a little less."""
-        joints = cause.changed("order", "directions", "zeros") or cause.changed("gains")
+        joints = [joint for joint, _ in {*cause.after.couplings} - {*cause.before.couplings}]
+        joints = joints or cause.changed("order", "directions", "zeros") or cause.changed("gains")
         if not joints or self._fitter.observations <= _FEW_OBSERVATIONS:
             return True
         left = np.median(cause.fit.unexplained[joints])
@@ -288,6 +294,20 @@ class Hypotheses:
         self._fitter.prepare([account, *(one for _, one in changed)])
         for kind, one in changed:
             yield self.attempt(kind, account, one)
+
+    def _couplings(self, account: Account) -> Iterator[Cause]:
+        """Try each angle as counted from the link before the last, as a Fanuc counts its third."""
+        turns = [link.type == "revolute" for link in self._robot.driven_links]
+        accounts = [
+            replace(account, couplings=(*account.couplings, (joint, factor)))
+            for joint in self._joints[1:]
+            if turns[joint] and turns[joint - 1]
+            for factor in (1, -1)
+        ]
+        self._fitter.prepare([account, *accounts])
+        causes = (self.attempt("coupled_joints", account, one) for one in accounts)
+        # A cable on the wrist also ties one joint's torque to another's angle, but not so exactly.
+        return (cause for cause in causes if cause.fit.misfit.max() < _COUPLED_MISFIT)
 
 
 def _frozen(values: Floats) -> tuple[float, ...]:

@@ -1,10 +1,13 @@
 """What the signals show with no dynamics: wrong units of position, a wrong velocity, a dead effort."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from feeler.arrays import Flags, Floats
+from feeler.diagnosis.map_draft import MapDraft, mendable
 from feeler.diagnosis.windows import Windows
 from feeler.diagnosis.wording import about_joints
 from feeler.logs.log import Finding
@@ -16,6 +19,7 @@ _LONGEST_SLIDE = 20.0  # [m]
 _CLEAR_SPEED = 0.03  # [rad/s or m/s]
 _FEWEST_WINDOWS = 5
 _SPEED_TOLERANCE = 0.15
+_LEAST_EFFORT = 1e-6  # [A, N·m or N]
 _CLOCK_UNITS = {1e3: "ms", 1e6: "us", 1e9: "ns"}
 _SPEED_UNITS = {_DEGREES: "deg/s", 30 / np.pi: "rpm", 1e3: "mrad/s or mm/s"}
 
@@ -39,21 +43,38 @@ def check_positions(windows: Windows, robot: Robot) -> tuple[Windows, list[Findi
         wrong |= far & turns
     if (wrong & turns).any() and ((far | fast) & turns).sum() >= min(2, turns.sum()):
         wrong |= turns  # The others are near zero, in the same unit.
-    findings = []
-    for kind, unit, joints in (("degrees", "deg", wrong & turns), ("millimetres", "mm", wrong & ~turns)):
-        if joints.any():
-            message = (
-                f"the position of {{joints}} looks like {kind}: it reaches "
-                f'{np.abs(windows.q[:, joints]).max():.4g}. Give `unit = "{unit}"` under [position] in a '
-                f'column map (--columns), and "{unit}/s" under [velocity] if that has the same unit.'
-            )
-            findings.append(about_joints(kind, message, robot, np.flatnonzero(joints)))
     unit_size = np.where(wrong, np.where(turns, _DEGREES, 1e3), 1.0)
+    # Angles that are too large even for degrees are in a finer unit.
+    if is_finer := bool(
+        ((np.abs(windows.q) > reach * unit_size).mean(axis=0) > 0.1)[wrong & turns & ~endless].any()
+    ):
+        unit_size[wrong] = 1e3
     q, dq, ddq = (values / unit_size for values in (windows.q, windows.dq, windows.ddq))
     # The velocity may share the wrong unit, which is no second mistake.
     raw, mended = (np.nansum(np.abs(windows.logged_dq - slope)[:, wrong]) for slope in (windows.dq, dq))
-    logged = windows.logged_dq / (unit_size if raw < mended else 1)
-    return replace(windows, q=q, dq=dq, ddq=ddq, logged_dq=logged), findings
+    speed_size = unit_size if raw < mended else np.ones_like(unit_size)
+    findings: list[Finding] = []
+    for kind, joints in (("degrees", wrong & turns), ("millimetres", wrong & ~turns)):
+        if joints.any():
+            largest, is_sure = np.abs(windows.q[:, joints]).max(), not (is_finer and kind == "degrees")
+            message = f"the position of {{joints}} looks like {kind}: it reaches {largest:.4g}. {{remedy}}"
+            if not is_sure:
+                message = (
+                    f"the position of {{joints}} reaches {largest:.4g}, too much even for degrees. For "
+                    "encoder counts, give `scale` and `offset` under [position]. It may be in milliradians: "
+                    "{remedy}"
+                )
+            undo = partial(_divide, np.where(joints, unit_size, 1.0), np.where(joints, speed_size, 1.0))
+            findings.append(
+                mendable(about_joints(kind, message, robot, np.flatnonzero(joints)), undo, is_sure)
+            )
+    logged, rows = windows.logged_dq / speed_size, windows.row_speeds / speed_size
+    return replace(windows, q=q, dq=dq, ddq=ddq, logged_dq=logged, row_speeds=rows), findings
+
+
+def _divide(position_size: Floats, speed_size: Floats, draft: MapDraft) -> None:
+    for table, size in zip(draft.motion, (position_size, speed_size), strict=False):
+        draft.multiply(table, 1 / size)
 
 
 def check_velocity(windows: Windows, robot: Robot) -> tuple[Windows, list[Finding]]:
@@ -71,57 +92,79 @@ def check_velocity(windows: Windows, robot: Robot) -> tuple[Windows, list[Findin
     scaled = ratio != 0 and _agree(logged[rows], ratio * slope[rows])
     everywhere = scaled and len(wrong) == len(compared)
     # With a clock in ms the rows seem seconds apart; with a velocity in mrad/s they do not.
-    if everywhere and (unit := _near(ratio, _CLOCK_UNITS)) and np.median(known.seconds) > 2:
+    if everywhere and (ticks := _near(ratio, _CLOCK_UNITS)) and np.median(known.seconds) > 2:
         message = (
-            f"the time looks like {unit}, not seconds: the velocity is {ratio:.3g} times the slope of the "
-            f'position. Give `unit = "{unit}"` under [time] in a column map (--columns).'
+            f"the time looks like {_CLOCK_UNITS[ticks]}, not seconds: the velocity is {ratio:.3g} times the "
+            "slope of the position. {remedy}"
         )
-        dq, ddq, seconds = windows.dq * ratio, windows.ddq * ratio**2, windows.seconds / ratio
-        return replace(windows, dq=dq, ddq=ddq, seconds=seconds), [Finding("time_unit", message)]
+        mended = replace(windows, dq=windows.dq * ticks, ddq=windows.ddq * ticks**2)
+        mended = replace(mended, seconds=windows.seconds / ticks, row_times=windows.row_times / ticks)
+        return mended, [mendable(Finding("time_unit", message), lambda draft: draft.multiply_time(1 / ticks))]
+    # A joint that hardly moves shares the others' unit.
+    alike = np.full(robot.joint_count, everywhere) | np.isin(np.arange(robot.joint_count), wrong)
+    undo: Callable[[MapDraft], None] = MapDraft.leave_out_velocity
+    is_sure = True
     if not logged[rows].any():
-        cause = "is zero while the position changes. Leave the velocity out; feeler derives it."
-    elif scaled and (unit := _near(ratio, _SPEED_UNITS)):
-        cause = f"looks like {unit}. Give that `unit` under [velocity] in a column map (--columns)."
-    elif scaled and _near(ratio, {-1.0: "reversed"}):
-        cause = (
-            "has the opposite sign to the slope of the position. Reverse one of them with `signs` in a "
-            "column map (--columns)."
-        )
+        cause = "is zero while the position changes, so have feeler derive it."
+    elif scaled and (size := _near(ratio, _SPEED_UNITS)):
+        cause = f"looks like {_SPEED_UNITS[size]}."
+        undo = partial(MapDraft.multiply, table="velocity", factors=np.where(alike, 1 / size, 1.0))
+    elif scaled and _near(ratio, [-1.0]):
+        cause = "has the opposite sign to the slope of the position."
+        signs = np.where(np.isin(np.arange(robot.joint_count), wrong), -1.0, 1.0)
+        undo = partial(MapDraft.multiply, table="velocity", factors=signs)
     elif sources := _sources(logged, slope, clear, wrong):
-        cause = f"is that of joint {sources}. List the velocity's columns in the order of the positions'."
+        cause = f"is that of joint {', '.join(str(source + 1) for source in sources)}."
+        order = [
+            dict(zip(sources, wrong, strict=True)).get(joint, joint) for joint in range(robot.joint_count)
+        ]
+        undo = partial(MapDraft.reorder, table="velocity", order=order)
     elif scaled:
-        remedy = "Check the clock's rate and both units" if everywhere else "Check both units"
-        cause = f"is {ratio:.3g} times the slope of the position. {remedy}, or leave the velocity out."
+        doubted = "the clock's rate and the position's unit" if everywhere else "the position's unit"
+        cause = (
+            f"is {ratio:.3g} times the slope of the position. Check {doubted}. Or the velocity may be wrong:"
+        )
+        is_sure = False
     else:
-        cause = "does not follow the slope of the position. Leave the velocity out; feeler derives it."
-    return windows, [about_joints("velocity_mismatch", "the velocity of {joints} " + cause, robot, wrong)]
+        cause = "does not follow the slope of the position, so have feeler derive it."
+    finding = about_joints(
+        "velocity_mismatch", f"the velocity of {{joints}} {cause} {{remedy}}", robot, wrong
+    )
+    return windows, [mendable(finding, undo, is_sure)]
 
 
 def _agree(logged: Floats, slope: Floats) -> bool:
     return bool((np.abs(logged - slope) <= _SPEED_TOLERANCE * np.abs(slope)).mean() > 0.5)
 
 
-def _near(ratio: float, names: dict[float, str]) -> str | None:
-    return next((name for size, name in names.items() if abs(ratio / size - 1) < _SPEED_TOLERANCE), None)
+def _near(ratio: float, sizes: Iterable[float]) -> float | None:
+    return next((size for size in sizes if abs(ratio / size - 1) < _SPEED_TOLERANCE), None)
 
 
-def _sources(logged: Floats, slope: Floats, clear: Flags, wrong: list[int]) -> str:
-    """Return the joints whose slopes the wrong velocities follow, if all of them follow one."""
+def _sources(logged: Floats, slope: Floats, clear: Flags, wrong: list[int]) -> list[int]:
+    """Return the joints whose slopes the wrong velocities follow, if each follows another."""
     sources = [
-        next((str(k + 1) for k in wrong if _agree(logged[clear[:, k], j], slope[clear[:, k], k])), "")
-        for j in wrong
+        next((k for k in wrong if _agree(logged[clear[:, k], j], slope[clear[:, k], k])), -1) for j in wrong
     ]
-    return ", ".join(sources) if all(sources) else ""
+    return sources if sorted(sources) == wrong else []
 
 
 def check_effort(windows: Windows, robot: Robot) -> list[Finding]:
-    """Return a finding for the joints whose effort never changes though they move."""
+    """Return a finding for the joints whose effort never changes, or is all but zero, though they move."""
     moves = (np.abs(windows.dq) > _CLEAR_SPEED).sum(axis=0) >= _FEWEST_WINDOWS
-    constant = np.ptp(windows.effort, axis=0) <= 1e-12 * np.abs(windows.effort).max(axis=0)
-    if not (moves & constant).any():
+    largest = np.abs(windows.effort).max(axis=0)
+    constant, tiny = np.ptp(windows.effort, axis=0) <= 1e-12 * largest, largest < _LEAST_EFFORT
+    if not (moves & (constant | tiny)).any():
         return []
+    dead = constant | tiny
+    how = "never changes" if constant[dead].all() else "is all but zero"
+    return [no_effort(f"{how} while the arm moves", robot, np.flatnonzero(dead))]
+
+
+def no_effort(how: str, robot: Robot, joints: Iterable[int]) -> Finding:
+    """Return the finding for joints, counted from 0, whose effort tells nothing, and `how` that shows."""
     message = (
-        "the effort of {joints} never changes while the arm moves, so no touch shows there. "
+        f"the effort of {{joints}} {how}, so no touch shows there. "
         "Record a topic or column that has the measured current or torque."
     )
-    return [about_joints("no_effort", message, robot, np.flatnonzero(constant))]
+    return about_joints("no_effort", message, robot, joints)

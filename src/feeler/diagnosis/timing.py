@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from feeler.arrays import Floats
+from feeler.diagnosis.map_draft import mendable
 from feeler.logs.log import Finding
+from feeler.logs.units import TIME_UNITS
 from feeler.robot.model import Robot
 
 # A step's bin is its float's exponent and first four bits: 16 bins to the octave, with no logarithm.
@@ -18,6 +20,7 @@ _GAP_PERIODS, _SHORTEST_GAP = 4.5, 0.03  # As in the sensor [s].
 _NOTABLE_JITTER, _HARMFUL_JITTER = 0.125, 0.5  # Of the period.
 _SAMPLES_PER_CYCLE = 3.5  # Of the band's upper cut-off; with fewer, `detect` starts to confuse the kinds.
 _LISTED = 3
+_SLOWEST_STEP = 0.2  # [s]
 
 
 @dataclass(frozen=True)
@@ -118,15 +121,31 @@ def _times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
 
 
+def needed_rate(robot: Robot) -> float:
+    """Return the least rate [Hz] at which hits can be told from pushes."""
+    return float(_SAMPLES_PER_CYCLE * robot.observer.gains(robot.joint_count)[1].max() / (2 * np.pi))
+
+
 def _low_rate(rate: float, fresh_share: float, robot: Robot) -> Iterator[Finding]:
-    needed = _SAMPLES_PER_CYCLE * robot.observer.gains(robot.joint_count)[1].max() / (2 * np.pi)
+    needed = needed_rate(robot)
     if rate * fresh_share >= needed:
         return
     cause, remedy = f"the rate is {rate:.3g} Hz", "Record the driver's own topic or stream at its full rate."
     if rate >= needed:
         cause = f"rows come at {rate:.3g} Hz but their values change at only {rate * fresh_share:.2g} Hz"
     elif rate <= 1:
-        remedy = 'If the time is not in seconds, give its unit in a column map, such as `unit = "ms"`.'
-    yield Finding(
+        remedy = "The time may be in another unit than seconds. {remedy}"
+    finding = Finding(
         "low_rate", f"{cause}, too low to tell hits from pushes, which takes {needed:.0f} Hz. {remedy}"
     )
+    ticks = TIME_UNITS[likely_time_unit(1 / rate)]
+    yield (
+        finding
+        if rate > 1
+        else mendable(finding, lambda draft: draft.multiply_time(1 / ticks), is_sure=False)
+    )
+
+
+def likely_time_unit(step: float) -> str:
+    """Return the unit in which a time step is that of a robot's log: from 0.2 ms to 0.2 s."""
+    return next((unit for unit, ticks in TIME_UNITS.items() if step / ticks < _SLOWEST_STEP), "ns")

@@ -1,6 +1,6 @@
 """How findings name joints and list values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from feeler.logs.damage import listing
 from feeler.logs.log import Finding
@@ -13,7 +13,12 @@ def name_joints(robot: Robot, places: Iterable[int]) -> str:
     words = [f"{place + 1} ({listing([names[place]])})" for place in places]
     if len(words) == 1:
         return f"joint {words[0]}"
-    return "every joint" if len(words) == len(names) else f"joints {', '.join(words[:-1])} and {words[-1]}"
+    return "every joint" if len(words) == len(names) else f"joints {joined(words)}"
+
+
+def joined(words: Sequence[str]) -> str:
+    """Return "a, b and c"."""
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 
 def about_joints(kind: str, message: str, robot: Robot, places: Iterable[int]) -> Finding:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -12,16 +13,15 @@ from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
-from rosbags.typesys import Stores, get_typestore
 
 from feeler.errors import LogError
+from feeler.files import writing
+from feeler.logs.bag_messages import JOINT_STATE, WRENCH_STAMPED, Decoder
 from feeler.logs.damage import listing
-from feeler.logs.messages import JointMessage, Message, Request, WrenchMessage, lacking
+from feeler.logs.kinds import is_compressed, kind_of, open_bytes
+from feeler.logs.messages import BATCH_MESSAGES, Batch, JointMessages, Request
 from feeler.logs.ros_samples import to_frames
 
-_JOINT_STATE = "sensor_msgs/msg/JointState"
-_WRENCH_STAMPED = "geometry_msgs/msg/WrenchStamped"
-_MESSAGES_PROBED = 5000
 # The frames in which drivers publish the wrench at the tool: UR's tool0_controller, Franka's <arm>_K.
 _TOOL_FRAME = re.compile(r"tool|flange|tcp|wrist|hand|(_|\b)(ee|k)(_|\b)", re.IGNORECASE)
 
@@ -37,8 +37,9 @@ _READERS: dict[str, tuple[Any, str]] = {
 def read_bag(path: Path, kind: str, request: Request) -> Iterator[pl.DataFrame]:
     """Yield frames of `row` (the message's number on its topic) and plain columns."""
     request.damage.unit = "message"
-    with closing(_Bag(path, kind)) as bag:
-        topics = bag.topics(_JOINT_STATE)
+    with ExitStack() as stack:
+        bag = _Bag(path, kind, stack)
+        topics = bag.topics(JOINT_STATE)
         if not topics:
             raise LogError(
                 f"{path}: has no JointState messages; its topics are {listing(bag.topics())}. "
@@ -46,9 +47,9 @@ def read_bag(path: Path, kind: str, request: Request) -> Iterator[pl.DataFrame]:
             )
         fitting = topics if request.topic or len(topics) == 1 else _fitting(bag, topics, request)
         topic = request.choose_topic(topics, fitting)
-        wrench_topic = request.choose_wrench_topic(bag.topics(_WRENCH_STAMPED))
+        wrench_topic = request.choose_wrench_topic(bag.topics(WRENCH_STAMPED))
         if wrench_topic and not request.wrench_topic:
-            frame = next((message.frame for message in bag.messages(None, wrench_topic)), "")
+            frame = next((batch[0].frame for batch in bag.batches(None, wrench_topic)), "")
             if _TOOL_FRAME.search(frame):
                 request.damage.remark(
                     "tool_wrench",
@@ -56,17 +57,17 @@ def read_bag(path: Path, kind: str, request: Request) -> Iterator[pl.DataFrame]:
                     "the base sensor. If it is the base sensor, name it with --wrench-topic.",
                 )
                 wrench_topic = None
-        yield from to_frames(bag.messages(topic, wrench_topic), request, wrench_topic)
+        yield from to_frames(bag.batches(topic, wrench_topic), request, wrench_topic)
 
 
 def _fitting(bag: "_Bag", topics: Sequence[str], request: Request) -> list[str]:
     fitting = []
     seen: dict[str, None] = {}
     for topic in topics:
-        for message in islice(bag.messages(topic), _MESSAGES_PROBED):
-            assert isinstance(message, JointMessage)
-            seen.update(dict.fromkeys(message.names))
-            if not lacking(message, request.joints):
+        for messages in next(bag.batches(topic), []):
+            assert isinstance(messages, JointMessages)
+            seen.update(dict.fromkeys(messages.names))
+            if not request.lacking(messages):
                 fitting.append(topic)
                 break
     if not fitting:
@@ -75,49 +76,38 @@ def _fitting(bag: "_Bag", topics: Sequence[str], request: Request) -> list[str]:
 
 
 class _Bag:
-    def __init__(self, path: Path, kind: str) -> None:
-        self._path = path
-        reader, self._repair = _READERS[kind]
+    def __init__(self, path: Path, kind: str, stack: ExitStack) -> None:
+        self._path, self._kind = path, kind
+        if is_compressed(path):
+            path = Path(stack.enter_context(TemporaryDirectory()), "unpacked")
+            with writing(path), path.open("wb") as unpacked, open_bytes(self._path) as packed:
+                while block := packed.read(1 << 20):
+                    with writing(path):  # Or a full disk would be blamed on the bag.
+                        unpacked.write(block)
         # rosbags puts the path into an SQLite URI as it is, where these would name another file.
-        if re.search(r"[?#]|%[0-9A-Fa-f]{2}", str(path)) and (kind == "sqlite3" or any(path.glob("*.db3"))):
-            raise LogError(f"{path}: an sqlite3 bag cannot be opened by a path with ?, # or %. Rename it.")
-        # The two message types have never changed, so the bag's own definitions are not needed.
-        store = get_typestore(Stores.ROS1_NOETIC if kind == "ros1" else Stores.LATEST)
-        self._decode = store.deserialize_ros1 if kind == "ros1" else store.deserialize_cdr
+        is_odd = re.search(r"[?#\udc80-\udcff]|%[0-9A-Fa-f]{2}", str(path))
+        if is_odd and (kind == "sqlite3" or any(path.glob("*.db3"))):
+            raise LogError(
+                f"{path}: an sqlite3 bag cannot be opened by a path with ?, # or %, or one that is not "
+                "UTF-8. Rename it."
+            )
         with self._reading():
-            self._reader = reader(path)
+            self._reader = _READERS[kind][0](path)
             self._reader.open()
+        stack.callback(self._reader.close)
         self._connections: list[Connection] = [one for one in self._reader.connections if one.msgcount]
-
-    def close(self) -> None:
-        self._reader.close()
 
     def topics(self, message_type: str | None = None) -> list[str]:
         return sorted({one.topic for one in self._connections if message_type in (None, one.msgtype)})
 
-    def messages(self, topic: str | None, wrench_topic: str | None = None) -> Iterator[Message]:
-        wanted = ((topic, _JOINT_STATE), (wrench_topic, _WRENCH_STAMPED))
+    def batches(self, topic: str | None, wrench_topic: str | None = None) -> Iterator[Batch]:
+        wanted = ((topic, JOINT_STATE), (wrench_topic, WRENCH_STAMPED))
         connections = [one for one in self._connections if (one.topic, one.msgtype) in wanted]
-        row = 0
+        decoder = Decoder(connections, is_ros1=self._kind == "ros1")
         with self._reading():
-            for connection, nanoseconds, raw in self._reader.messages(connections):
-                content: Any = self._decode(raw, connection.msgtype)
-                received = nanoseconds / 10**9
-                stamp = (content.header.stamp.sec * 10**9 + content.header.stamp.nanosec) / 10**9
-                frame = content.header.frame_id
-                if connection.msgtype == _WRENCH_STAMPED:
-                    force, moment = content.wrench.force, content.wrench.torque
-                    wrench = (force.x, force.y, force.z, moment.x, moment.y, moment.z)
-                    yield WrenchMessage(received, stamp, wrench, frame)
-                    continue
-                row += 1
-                position, velocity, effort = (
-                    values.tolist() for values in (content.position, content.velocity, content.effort)
-                )
-                publisher = getattr(connection.ext, "callerid", None) or ""
-                yield JointMessage(
-                    row, received, stamp, tuple(content.name), position, velocity, effort, publisher, frame
-                )
+            messages = self._reader.messages(connections)
+            while batch := list(islice(messages, BATCH_MESSAGES)):
+                yield decoder.decode(batch)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -125,8 +115,21 @@ class _Bag:
             yield
         # On damaged bytes, rosbags lets through whatever its parsers and decompressors raise.
         except Exception as cause:
-            reason = listing([str(cause) or type(cause).__name__])
-            raise LogError(
-                f"{self._path}: is cut, damaged or not a ROS bag ({reason}). "
-                f"Copy it again, or repair it with {self._repair}."
-            ) from cause
+            raise LogError(f"{self._path}: {self._explain(str(cause) or type(cause).__name__)}") from cause
+
+    def _explain(self, reason: str) -> str:
+        if self._kind == "ros2":
+            for file in sorted(self._path.iterdir()):
+                if file.suffix in (".db3", ".mcap", ".zstd"):
+                    kind_of(file)  # It may be a pointer to the file.
+        if "Profile is not ros2" in reason:
+            return (
+                "is an MCAP file with no ROS 2 messages: its profile is not 'ros2'. If it was converted from "
+                "a ROS 1 bag, give that bag. Otherwise export the signals as CSV or Parquet."
+            )
+        if "missing tables" in reason:
+            return "is an SQLite database, but not a ROS 2 bag. Export its table as CSV or Parquet."
+        return (
+            f"is cut, damaged or not a ROS bag ({listing([reason])}). "
+            f"Copy it again, or repair it with {_READERS[self._kind][1]}."
+        )

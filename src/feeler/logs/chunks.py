@@ -1,16 +1,18 @@
 """From any reader's frames of plain columns to `Log` chunks, with damaged values marked and reported."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from feeler.files import printable
 from feeler.logs.damage import Damage, listing
 from feeler.logs.layouts import JOINT_FIELDS, MAP_REMEDY, WRENCH_COLUMNS, is_load, plain_names
 from feeler.logs.load_check import LoadCheck
 from feeler.logs.log import LOADS, Log
 from feeler.logs.order import in_time_order
+from feeler.logs.resampling import in_step
 from feeler.logs.stamps import StampCheck
 from feeler.robot.model import Robot
 
@@ -18,17 +20,27 @@ from feeler.robot.model import Robot
 _LARGEST = 1e11
 
 
-def to_chunks(frames: Iterable[pl.DataFrame], robot: Robot, damage: Damage, rows: int) -> Iterator[Log]:
-    """Yield logs of 1 to `rows` samples from frames of `row` and plain columns. The last has the findings."""
+def to_chunks(
+    frames: Iterable[pl.DataFrame],
+    robot: Robot,
+    damage: Damage,
+    rows: int,
+    delays: Mapping[tuple[str, ...], float],
+) -> Iterator[Log]:
+    """Yield logs of 1 to `rows` samples from frames of `row` and plain columns. The last has the findings.
+
+    `delays` are the times [s] by which some columns are late.
+    """
     joint_count, last = robot.joint_count, None
     stamps, loads = StampCheck(damage), LoadCheck(robot, damage)
-    for frame in in_time_order(_marked(_without_empty_velocity(frames, joint_count), damage), damage):
+    ordered = in_time_order(_marked(_without_empty_velocity(frames, joint_count), damage), damage)
+    for frame in in_step(ordered, delays) if delays else ordered:
         stamps.see(frame)
         loads.see(frame)
         for part in frame.iter_slices(rows):
             if last is not None:
                 yield last
-            last = _as_log(part, joint_count, str(damage.path))
+            last = _as_log(part, joint_count, printable(damage.path))
     if last is None:
         raise damage.refusal("has no samples. Check that the recording ran.")
     stamps.finish()
@@ -102,4 +114,4 @@ def _as_log(frame: pl.DataFrame, joint_count: int, name: str) -> Log:
     if "contact" in frame.columns:
         # A damaged mark counts as a touch, so that calibration leaves the sample out.
         arrays["contact"] = frame["contact"].to_numpy() != 0
-    return Log(t=frame["t"].to_numpy(writable=True), name=name, findings=(), **arrays)
+    return Log(t=frame["t"].to_numpy(writable=True), name=name, findings=(), column_map={}, **arrays)

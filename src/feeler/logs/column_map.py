@@ -1,50 +1,30 @@
-"""The column map: a TOML file that says where a table in no known layout holds what, and in which units."""
+"""The column map: a TOML file that says where a log holds what, and in which units, if feeler cannot tell."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
-import polars as pl
-from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, PrivateAttr, model_validator
 
-from feeler.arrays import Floats
 from feeler.errors import LogError
 from feeler.files import Table, read_toml, validate
-from feeler.logs.layouts import Column, is_load, known_columns, locate, plain_names
-from feeler.logs.loads import LOAD_TABLES, PayloadSwitch, Switch, check_payload_tables, load_units_per_si
-from feeler.robot.links import Link
+from feeler.logs.layouts import plain_names
+from feeler.logs.loads import LOAD_UNITS, PayloadSwitch, Switch, check_payload_tables, load_units_per_si
+from feeler.logs.units import JOINT_UNITS, plain_unit, units_per_si
 from feeler.robot.model import Robot
 
-_DEGREES = 180 / math.pi
-# How many of each unit make one SI unit: for revolute joints, then for prismatic ones.
-JOINT_UNITS: dict[str, tuple[dict[str, float], dict[str, float]]] = {
-    "position": ({"rad": 1, "mrad": 1e3, "deg": _DEGREES}, {"m": 1, "mm": 1e3}),
-    "velocity": (
-        {"rad/s": 1, "mrad/s": 1e3, "deg/s": _DEGREES, "rpm": 30 / math.pi},
-        {"m/s": 1, "mm/s": 1e3},
-    ),
-    "current": ({"A": 1, "mA": 1e3}, {"A": 1, "mA": 1e3}),
-    "torque": ({"Nm": 1, "N·m": 1}, {"N": 1}),
-}
-JOINT_UNITS["expected_torque"] = JOINT_UNITS["torque"]
-_TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_LOG_FIELDS = {"position": "q", "velocity": "dq", "current": "current", "torque": "torque"}
-_LOG_FIELDS["expected_torque"] = "expected_torque"
-_SWITCHES = ("tool_contact", "payload_flag")
-_LARGEST_WHOLE = 2**53  # Above it, a float has lost its low bits.
+__all__ = ["EFFORTS", "SIGNALS", "SWITCHES", "Clock", "ColumnMap", "Signal", "units_per_si"]
 
+SIGNALS = {"position": "q", "velocity": "dq", "expected_torque": "expected_torque"}
+"""The tables of a map that name columns, but for [time], and the field of `Log` that each fills."""
+SIGNALS |= {key: key for key in ("current", "torque", "base_wrench", "contact", "tool_contact")}
+SIGNALS |= {key: key for key in ("payload_mass", "payload_com", "payload_flag")}
+EFFORTS = ("current", "torque")
+SWITCHES = ("tool_contact", "payload_flag")
+"""One column may hold the bits of both."""
 
-def units_per_si(signal: str, unit: str, link: Link) -> float:
-    """Return how many of a `unit` make one SI unit of a joint's signal; raise `ValueError` if it is none."""
-    known = JOINT_UNITS[signal][link.type == "prismatic"]
-    if (size := {name.lower(): size for name, size in known.items()}.get(unit.strip().lower())) is None:
-        raise ValueError(
-            f"'{signal}.unit' is {unit!r}, which does not suit the {link.type} joint {link.joint}. "
-            f"Choose from {', '.join(known)}"
-        )
-    return float(size)
+_PER_COLUMN = ("unit", "signs", "scale", "offset", "wrap", "sign_bit_value", "order")
+_ORDERS = {"base_wrench": "force x, y, z, then moment x, y, z", "payload_com": "x, y and z"}
 
 
 def _check_reference(column: Any) -> Any:
@@ -61,52 +41,86 @@ def _check_unit(unit: Any) -> Any:
     return unit
 
 
+def _check_numbers(numbers: Any) -> Any:
+    if not all(type(one) in (int, float) for one in (numbers if isinstance(numbers, list) else [numbers])):
+        raise ValueError("give a number with no quotes, or a list with one for each column")
+    return numbers
+
+
 def _plain_spelling(unit: Any) -> Any:
-    return unit.strip().lower().replace("µ", "u").replace("μ", "u") if isinstance(unit, str) else unit
+    return plain_unit(unit) if isinstance(unit, str) else unit
 
 
 _Reference = Annotated[int | str, BeforeValidator(_check_reference)]
+_Numbers = Annotated[float | tuple[float, ...], BeforeValidator(_check_numbers)]
 
 
-class _Time(Table):
+class Clock(Table):
+    """A time column, where time = `scale` · cell + `offset` in `unit`; or a fixed `rate` [Hz]."""
+
     column: _Reference | None = None
     unit: Annotated[Literal["s", "ms", "us", "ns"], BeforeValidator(_plain_spelling)] | None = None
     rate: Annotated[PositiveFloat, Field(strict=True)] | None = None
+    scale: Annotated[PositiveFloat, Field(strict=True)] = 1.0
+    offset: Annotated[float, Field(strict=True)] = 0.0
+    file: str | None = None
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        if self.model_fields_set not in ({"column", "unit"}, {"rate"}):
+        if self.rate and self.model_fields_set - {"rate", "offset"}:
             raise ValueError("give `column` and `unit`, or else `rate` in Hz for a table with no clock")
         return self
 
 
-class _Signed(Table):
-    columns: tuple[_Reference, ...]
+class Signal(Table):
+    """What every signal's table may say. Each value is sign · (`scale` · cell + `offset`), in `unit`."""
+
+    unit: Annotated[str | tuple[str, ...], BeforeValidator(_check_unit)] | None = None
+    scale: _Numbers = 1.0
+    offset: _Numbers = 0.0
+    file: str | None = None
+    time: Clock | None = None
+
+    @property
+    def references(self) -> tuple[int | str, ...]:
+        """The columns that it names."""
+        return getattr(self, "columns", None) or tuple(filter(None, [getattr(self, "column", None)]))
+
+    def each(self, key: str, count: int) -> tuple[Any, ...]:
+        """Return a key's value for each of `count` columns; None if it is not given."""
+        value = getattr(self, key, None)
+        return value if isinstance(value, tuple) else (value,) * count
+
+
+class _OneColumn(Signal):
+    column: _Reference | None = None
+
+
+class _Group(Signal):
+    columns: tuple[_Reference, ...] | None = None
     signs: tuple[Literal[1, -1], ...] | None = None
+    order: tuple[PositiveInt, ...] | None = None
+    wrap: _Numbers | None = None
+    sign_bit_value: _Numbers | None = None
+    delay: Annotated[float, Field(strict=True, ge=-2, le=2)] = 0.0
 
 
-class _Joints(_Signed):
-    unit: Annotated[str | tuple[str, ...], BeforeValidator(_check_unit)]
+class _Coupled(Table):
+    joint: PositiveInt
+    with_joint: PositiveInt
+    factor: float = 1.0
 
 
-class _Contact(Table):
+class _Position(_Group):
+    coupled: tuple[_Coupled, ...] = ()
+
+
+class _FlagColumn(Switch, _OneColumn):
+    pass
+
+
+class _PayloadFlagColumn(PayloadSwitch, _OneColumn):
     column: _Reference
-
-
-class _MassColumn(_Contact):
-    unit: str
-
-
-class _CentreColumns(_Signed):
-    unit: str
-
-
-class _FlagColumn(Switch, _Contact):
-    pass
-
-
-class _PayloadFlagColumn(PayloadSwitch, _Contact):
-    pass
 
 
 class _MotorSide(Table):
@@ -114,182 +128,129 @@ class _MotorSide(Table):
 
 
 class ColumnMap(Table):
-    """A column map's content: a table's columns, or only its loads, or `joint_names`."""
+    """A column map's content. Whatever it leaves out is read as it would be without it."""
 
     format: Literal[1] = 1
-    time: _Time | None = None
-    position: _Joints | None = None
-    velocity: _Joints | None = None
-    current: _Joints | None = None
-    torque: _Joints | None = None
+    time: Clock | None = None
+    position: _Position | None = None
+    velocity: _Group | None = None
+    current: _Group | None = None
+    torque: _Group | None = None
     motor_side: _MotorSide | None = None
-    base_wrench: _Signed | None = None
-    contact: _Contact | None = None
-    payload_mass: _MassColumn | None = None
-    payload_com: _CentreColumns | None = None
+    base_wrench: _Group | None = None
+    contact: _OneColumn | None = None
+    payload_mass: _OneColumn | None = None
+    payload_com: _Group | None = None
     payload_flag: _PayloadFlagColumn | None = None
     tool_contact: _FlagColumn | None = None
-    expected_torque: _Joints | None = None
+    expected_torque: _Group | None = None
     controller_payload: Literal[False] | None = None
+    use_velocity: Annotated[bool, Field(strict=True)] = True
     joint_names: tuple[str, ...] | None = None
 
-    _robot: Robot = PrivateAttr()
-    _path: Path = PrivateAttr()
-    _sources: dict[str, tuple[int | str, float]] = PrivateAttr(default_factory=dict)
+    _path: Path = PrivateAttr(Path("the column map"))
 
     @model_validator(mode="after")
     def _check_tables(self) -> Self:
-        if self.joint_names is not None:
-            if self.model_fields_set - {"format", "joint_names"}:
-                raise ValueError("`joint_names` is for ROS logs and stands alone. Remove it, or the tables.")
-        elif not self.is_only_loads and (
-            self.time is None or self.position is None or (self.current is None) == (self.torque is None)
-        ):
-            raise ValueError("a column map needs [time], [position], and one of [current] and [torque].")
+        if self.joint_names is not None and self.position and self.position.columns:
+            raise ValueError(
+                "`joint_names` is for ROS logs, and stands alone or beside tables with no `columns`. "
+                "Remove it, or the columns."
+            )
+        if self.current and self.torque:
+            raise ValueError("a log has one of [current] and [torque]. Remove the other.")
         check_payload_tables(self.model_fields_set)
         return self
-
-    @property
-    def is_only_loads(self) -> bool:
-        """Whether it leaves the time and the joints to a known layout."""
-        given = self.model_fields_set - {"format"}
-        return bool(given) and given <= {*LOAD_TABLES, "controller_payload"}
 
     @classmethod
     def load(cls, path: Path, robot: Robot) -> Self:
         """Return the map in a file; raise `LogError` if it is malformed or does not fit the robot."""
-        self = validate(cls, read_toml(path, LogError), path, LogError)
-        self._path, self._robot = path, robot
+        return cls.of(read_toml(path, LogError), path, robot)
+
+    @classmethod
+    def of(cls, content: Any, path: Path, robot: Robot) -> Self:
+        """Return the map with this content, as if from the file `path`; see `load`."""
+        self = validate(cls, content, path, LogError)
+        self._path = path
         if self.joint_names is not None:
-            self._check_count("joint_names", self.joint_names, robot.joint_count)
-        if self.time and self.time.column and self.time.unit:
-            self._sources["t"] = (self.time.column, _TIME_UNITS[self.time.unit])
-        for table, key in _LOG_FIELDS.items():
-            if joints := getattr(self, table):
-                self._add(table, plain_names(key, robot.joint_count), self._units(table, joints, robot))
+            self.check_count("joint_names", self.joint_names, robot.joint_count)
+        unshared = [one for name, one in self.signals.items() if name not in SWITCHES and not one.file]
+        columns = [column for signal in unshared for column in signal.references]
+        columns += [self.time.column] if self.time and self.time.column and not self.time.file else []
+        for used in (self.joint_names or (), columns):
+            if twice := [one for one in used if used.count(one) > 1]:
+                raise LogError(f"{path}: {twice[0]!r} is listed twice. Each signal needs its own source.")
         if self.motor_side and not (robot.drives.transmission or robot.drives.gear_ratio):
             raise LogError(f"{path}: [motor_side] needs `gear_ratio` or `transmission` in the robot file.")
         if self.motor_side and self.motor_side.zero is not None:
-            self._check_count("motor_side.zero", self.motor_side.zero, robot.joint_count)
-        if self.base_wrench:
-            self._add("base_wrench", plain_names("base_wrench", 0), [1.0] * 6)
-        if self.contact:
-            self._sources["contact"] = (self.contact.column, 1.0)
+            self.check_count("motor_side.zero", self.motor_side.zero, robot.joint_count)
         try:
-            self._add_loads()
+            for name, signal in self.signals.items():
+                self._check_signal(name, signal, robot)
+            if self.payload_flag:
+                self.payload_flag.choices(robot)
+        except LogError:
+            raise
         except ValueError as cause:
-            raise LogError(f"{path}: {cause}") from cause
-        unshared = [column for name, (column, _) in self._sources.items() if name not in _SWITCHES]
-        for used in (self.joint_names or (), unshared):
-            if twice := [one for one in used if used.count(one) > 1]:
-                raise LogError(f"{path}: {twice[0]!r} is listed twice. Each signal needs its own source.")
+            raise LogError(f"{path}: {str(cause).removesuffix('.')}.") from cause
         return self
 
-    def _add_loads(self) -> None:
-        if mass := self.payload_mass:
-            self._sources["payload_mass"] = (mass.column, load_units_per_si("payload_mass", mass.unit))
-        if centre := self.payload_com:
-            per_si = load_units_per_si("payload_com", centre.unit)
-            self._add("payload_com", plain_names("payload_com", 0), [per_si] * 3)
-        for table in _SWITCHES:
-            if flag := getattr(self, table):
-                self._sources[table] = (flag.column, 1.0)
-        if self.payload_flag:
-            self.payload_flag.choices(self._robot)
+    @property
+    def path(self) -> Path:
+        """Its file."""
+        return self._path
 
-    def _check_count(self, key: str, values: Sequence[object], count: int) -> None:
+    @property
+    def signals(self) -> dict[str, Signal]:
+        """Those of `SIGNALS` that it has a table for."""
+        names = [name for name in SIGNALS if name != "velocity" or self.use_velocity]
+        return {name: signal for name in names if (signal := getattr(self, name)) is not None}
+
+    @property
+    def effort(self) -> str | None:
+        """Which of "current" and "torque" it has a table for."""
+        return next((name for name in EFFORTS if getattr(self, name)), None)
+
+    def check_count(self, key: str, values: Sequence[object], count: int, remedy: str = "") -> None:
+        """Raise `LogError` unless a key has `count` values."""
         if len(values) != count:
-            orders = {"base_wrench": "force x, y, z, then moment x, y, z", "payload_com": "x, y and z"}
-            order = orders.get(key.partition(".")[0], "one for each of the joints")
-            raise LogError(f"{self._path}: '{key}' has {len(values)} values, not {count}. Give {order}.")
-
-    def _units(self, table: str, joints: _Joints, robot: Robot) -> list[float]:
-        units = [joints.unit] * robot.joint_count if isinstance(joints.unit, str) else joints.unit
-        self._check_count(f"{table}.unit", units, robot.joint_count)
-        try:
-            return [units_per_si(table, *pair) for pair in zip(units, robot.driven_links, strict=True)]
-        except ValueError as cause:
-            raise LogError(f"{self._path}: {cause}; a list gives each joint its own.") from cause
-
-    def _add(self, table: str, plain: Sequence[str], per_si: Sequence[float]) -> None:
-        signed: _Signed = getattr(self, table)
-        signs = (1,) * len(plain) if signed.signs is None else signed.signs
-        self._check_count(f"{table}.columns", signed.columns, len(plain))
-        self._check_count(f"{table}.signs", signs, len(plain))
-        for name, column, sign, factor in zip(plain, signed.columns, signs, per_si, strict=True):
-            self._sources[name] = (column, sign * factor)
-
-    @property
-    def named(self) -> list[str]:
-        """The columns given by name; with none, the table needs no header."""
-        return [column for column, _ in self._sources.values() if isinstance(column, str)]
-
-    @property
-    def sparse_width(self) -> int:
-        """The number of the last column that declares a load by number, and so may be empty in most rows."""
-        loads = (column for name, (column, _) in self._sources.items() if is_load(name))
-        return max((column for column in loads if isinstance(column, int)), default=0)
-
-    def columns(self, log: Path, names: Sequence[str]) -> dict[str, Column]:
-        """Return where the table `log`, with the header `names`, holds each plain column."""
-        hint = "; a column's number takes no quotes" * any(name.isdigit() for name in self.named)
-        found = locate(log, names, self.named, f"Correct {self._path}{hint}.")
-        places = dict(zip(self.named, found, strict=True))
-        columns = known_columns(log, names, self._robot, self._replaced()) if self.is_only_loads else {}
-        for plain, (column, per_si) in self._sources.items():
-            place = places[column] if isinstance(column, str) else column - 1
-            if place >= len(names):
-                raise LogError(
-                    f"{log}: has {len(names)} columns, so no column {column}. Correct {self._path}."
-                )
-            # One column may hold the bits of both flags.
-            sharing = _SWITCHES if plain in _SWITCHES else ()
-            if any(place == other.place and name not in sharing for name, other in columns.items()):
-                raise LogError(f"{self._path}: column {place + 1} of {log} is listed twice. Correct one.")
-            columns[plain] = Column(place, per_si)
-        return columns
-
-    def _replaced(self) -> set[str]:
-        """Return the fields of a `Log` that a known layout is not to give."""
-        given = self.model_fields_set | ({"payload_mass", "payload_com"} if self.payload_flag else set())
-        # A mass from elsewhere does not go with the controller's centre.
-        return given | ({"controller_payload"} if "payload_mass" in given else set())
-
-    def with_flags_read(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Return a frame of the `columns`, with each flag turned into the plain columns it stands for."""
-        if self.tool_contact:
-            frame = frame.with_columns(tool_contact=_chosen(self.tool_contact, frame["tool_contact"], 0, 1))
-        if flag := self.payload_flag:
-            cells, (off, on) = frame["payload_flag"], flag.choices(self._robot)
-            frame = frame.drop("payload_flag").with_columns(
-                pl.Series(name, _chosen(flag, cells, *pair))
-                for key in on
-                for name, *pair in zip(
-                    plain_names(key, 0), np.ravel(off[key]), np.ravel(on[key]), strict=True
-                )
+            order = _ORDERS.get(key.partition(".")[0], "one for each of the joints" if count > 1 else "one")
+            raise LogError(
+                f"{self._path}: '{key}' has {len(values)} values, not {count}. Give {order}.{remedy}"
             )
-        return frame
 
-    def on_joint_side(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Return a frame of the `columns`, with the motors' angles, speeds and torques as the joints'."""
-        if self.motor_side is None:
-            return frame
-        count = self._robot.joint_count
-        gears, zero = self._robot.drives.motor_matrix(count), self.motor_side.zero or 0.0
-        inverse = np.linalg.inv(gears).T
-        for key, matrix, offset in (("q", inverse, zero), ("dq", inverse, 0.0), ("torque", gears, 0.0)):
-            if (names := list(plain_names(key, count)))[0] in frame.columns:
-                frame = frame.with_columns(
-                    pl.from_numpy(frame[names].to_numpy() @ matrix + offset, names, orient="row")
-                )
-        return frame
+    def _check_signal(self, name: str, signal: Signal, robot: Robot) -> None:
+        count = len(plain_names(SIGNALS[name], robot.joint_count))
+        for key in _PER_COLUMN:
+            self.check_count(f"{name}.{key}", signal.each(key, count), count)
+        if 0 in signal.each("scale", count):
+            raise ValueError(f"'{name}.scale' may not be zero")
+        if signal.time and signal.time.file:
+            raise ValueError(f"'{name}.time' is a column of the signal's own file. Remove its `file`")
+        if isinstance(signal, _Group):
+            _check_group(name, signal, count)
+        for unit, link in zip(signal.each("unit", count), robot.driven_links * count, strict=False):
+            if unit is not None and name in JOINT_UNITS:
+                try:
+                    units_per_si(name, unit, link)
+                except ValueError as cause:
+                    raise ValueError(f"{cause}; a list gives each joint its own") from cause
+            elif unit is not None and name in LOAD_UNITS:
+                load_units_per_si(name, unit)
+            elif unit is not None:
+                raise ValueError(f"[{name}] takes no `unit`. Remove it")
 
 
-def _chosen(flag: Switch, cells: pl.Series, off: float, on: float) -> Floats:
-    """Return `off` or `on` for each cell: NaN if it is empty, and infinity if it is damaged."""
-    numbers = cells.to_numpy()
-    is_flag = np.abs(numbers) < _LARGEST_WHOLE
-    if flag.bit is not None:
-        is_flag &= numbers == np.rint(numbers)
-    chosen = np.where(flag.is_on(np.where(is_flag, numbers, 0)), float(on), float(off))
-    return np.where(is_flag, chosen, np.where(np.isnan(numbers), np.nan, np.inf))
+def _check_group(name: str, group: _Group, count: int) -> None:
+    if group.order and sorted(group.order) != list(range(1, count + 1)):
+        raise ValueError(f"'{name}.order' must hold each number from 1 to {count} once")
+    wraps, signs = group.each("wrap", count), group.each("sign_bit_value", count)
+    if any(wrap and sign for wrap, sign in zip(wraps, signs, strict=True)):
+        raise ValueError(f"[{name}] has both `wrap` and `sign_bit_value`. Remove one")
+    if any(size and size < 0 for size in (*wraps, *signs)):
+        raise ValueError(f"in [{name}], `wrap` and `sign_bit_value` may not be negative")
+    for one in group.coupled if isinstance(group, _Position) else ():
+        if not one.with_joint < one.joint <= count:
+            raise ValueError(
+                f"in 'position.coupled', `joint` must be at most {count}, and `with_joint` nearer the base"
+            )

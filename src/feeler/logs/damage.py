@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from feeler.errors import LogError
+from feeler.files import printable
 from feeler.logs.log import Finding
 
 MAX_SPANS_LISTED = 10
@@ -42,10 +43,10 @@ _KINDS: dict[str, tuple[Literal["warning", "note"], str]] = {
     ),
     "several_publishers": (
         "warning",
-        "passed over, as from a second publisher of the same joints ({names}); the busiest one is read. "
-        "Record the driver's own topic.",
+        "passed over, as from a second publisher of the same joints ({names}); the busiest one that has "
+        "efforts is read. Record the driver's own topic.",
     ),
-    "unstamped": ("note", "the header stamp never changes, so the time of recording is used."),
+    "unstamped": ("note", "the header stamp is zero or never changes, so the time of recording is used."),
     "stale_wrench": (
         "warning",
         "no recent wrench on {names}; read as missing. Check the sensor's rate and clock.",
@@ -76,6 +77,11 @@ class Damage:
         self._tallies: dict[str, _Tally] = {}
         self._examples: dict[str, str] = {}
         self._remarks: dict[str, Finding] = {}
+        self._of_others: list[Finding] = []
+
+    def include(self, other: "Damage") -> None:
+        """Keep what was found in another file of the same log."""
+        self._of_others += other.findings()
 
     def add(self, kind: str, rows: Iterable[int], names: Iterable[str] = ()) -> None:
         """Count `rows`, numbered from 1 and rising, and the columns or joints concerned."""
@@ -96,11 +102,12 @@ class Damage:
     def remark(self, kind: str, text: str, severity: Literal["warning", "note"] = "warning") -> None:
         """Keep a finding about the whole log; of one kind, only the first."""
         if kind not in self._remarks:
-            self._remarks[kind] = Finding(kind, f"{self.path}: {text}", severity=severity)
+            self._remarks[kind] = Finding(kind, printable(f"{self.path}: {text}"), severity=severity)
 
     def findings(self) -> tuple[Finding, ...]:
         """Return what was counted so far, in a fixed order."""
-        return (*self._remarks.values(), *(self._finding(kind) for kind in _KINDS if kind in self._tallies))
+        counted = (self._finding(kind) for kind in _KINDS if kind in self._tallies)
+        return (*self._remarks.values(), *counted, *self._of_others)
 
     def refusal(self, text: str) -> LogError:
         """Return an error about the whole log, followed by the warnings that may explain it."""
@@ -112,7 +119,7 @@ class Damage:
         rows = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in tally.spans)
         if unlisted := tally.count - sum(last - first + 1 for first, last in tally.spans):
             rows += f" and {unlisted} more"
-        place = f"{self.path}: {self.unit}{'s' * (tally.count > 1)} {rows}"
+        place = f"{printable(self.path)}: {self.unit}{'s' * (tally.count > 1)} {rows}"
         text = text.format(names=listing(tally.names), example=self._examples.get(kind, ""))
         return Finding(kind, f"{place}: {text}", severity=severity)
 

@@ -22,9 +22,14 @@ JOINT_FIELDS = {"q": "q", "dq": "dq", "current": "i", "torque": "tau"}
 # Columns that may hold true and false. A map's `payload_flag` becomes the payload's columns once it is read.
 FLAG_COLUMNS = ("contact", "tool_contact", "payload_flag")
 TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+TIME_NAMES = ("t", "time", "timestamp")
 POSITIONS = pl.col(r"^q\d+$")
 
-MAP_REMEDY = "describe the table in a column map (--columns MAP.toml)"
+MAP_REMEDY = "describe the table in a column map (--columns MAP.toml), which `feeler init` can propose"
+
+
+class NoLayoutError(LogError):
+    """A table lacks the columns that a known layout or its map asks for."""
 
 
 class Column(NamedTuple):
@@ -62,6 +67,9 @@ class _Layout:
     # Further fields of `Log`, and their columns' names; None for the plain ones. Only UR has its own.
     extras: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
 
+    def spelt(self, names: Sequence[str]) -> list[str]:
+        return _in_plain_spelling(names) if self.time == "t" else list(names)
+
     def found(self, key: str, names: Sequence[str]) -> list[str]:
         pattern = re.compile(re.escape(self.joints[key]).replace(r"\{\}", r"\d+"), re.IGNORECASE)
         return [name for name in names if pattern.fullmatch(name)]
@@ -70,6 +78,7 @@ class _Layout:
         return [self.joints[key].format(self.first_joint + joint) for joint in range(joint_count)]
 
     def fit(self, names: Sequence[str]) -> int:
+        names = self.spelt(names)
         joints = sum(len(self.found(key, names)) for key in self.joints)
         return joints and joints + any(name.lower() == self.time for name in names)
 
@@ -86,15 +95,37 @@ _LAYOUTS = (
         {"q": "actual_q_{}", "dq": "actual_qd_{}", "current": "actual_current_{}"},
         extras={"payload_mass": ("payload",), "payload_com": tuple(f"payload_cog_{n}" for n in range(3))},
     ),
+    # libfranka, from 0.9.1 on and before.
     _Layout(
         "time", {"q": "state.q[{}]", "dq": "state.dq[{}]", "torque": "state.tau_J[{}]"}, ticks_per_second=1e3
     ),
+    _Layout("duration", {"q": "q[{}]", "dq": "dq[{}]", "torque": "tau_J[{}]"}, ticks_per_second=1e3),
 )
+# The lists and arrays that stand for plain columns, and the field of `Log` that each is.
+_LISTS = {start: key for key, start in JOINT_FIELDS.items()} | {"expected": "expected_torque"}
+_LISTS |= {key: key for key in (*JOINT_FIELDS, "base_wrench", "payload_com", "expected_torque")}
+
+
+def _in_plain_spelling(names: Sequence[str]) -> list[str]:
+    """Return names with `q[0]` as `q1` and so on, and with a lone `time` or `timestamp` as `t`."""
+    spelt = list(names)
+    for place, name in enumerate(names):
+        if (match := re.fullmatch(r"(\w+)\[(\d\d?)\]", name)) and (key := _LISTS.get(match[1].lower())):
+            spelt[place] = (*plain_names(key, 100), *[name] * 100)[int(match[2])]
+    times = [place for place, name in enumerate(names) if name.lower() in TIME_NAMES]
+    if len(times) == 1:
+        spelt[times[0]] = "t"
+    return spelt
 
 
 def count_known(names: Sequence[str]) -> int:
     """Return how many of `names` belong to the known layout that fits them best."""
     return max(layout.fit(names) for layout in _LAYOUTS)
+
+
+def has_known_unit(name: str, key: str) -> bool:
+    """Return whether a known layout has a column of this name for the field `key` of a `Log`."""
+    return any(key in layout.joints and layout.found(key, layout.spelt([name])) for layout in _LAYOUTS)
 
 
 def locate(path: Path, names: Sequence[str], wanted: Sequence[str], remedy: str) -> list[int]:
@@ -106,7 +137,7 @@ def locate(path: Path, names: Sequence[str], wanted: Sequence[str], remedy: str)
         for one in wanted
     ]
     if missing := [one for one, places in zip(wanted, matches, strict=True) if not places]:
-        raise LogError(
+        raise NoLayoutError(
             f"{path}: the header has no column {listing(missing)}; it has {listing(names, 24)}. {remedy}"
         )
     for one, places in zip(wanted, matches, strict=True):
@@ -122,24 +153,26 @@ def known_columns(
 ) -> dict[str, Column]:
     """Return where a table with the header `names` holds each plain column.
 
-    `without` lists optional fields of a `Log` that are not to be read, or "controller_payload" for UR's two.
+    `without` lists the fields of a `Log` that are not to be read, or "controller_payload" for UR's two.
 
     Raises:
         LogError: The header is in no known layout, lacks a column, or is for another number of joints.
     """
     layout, count = max(_LAYOUTS, key=lambda layout: layout.fit(names)), robot.joint_count
-    if not layout.fit(names):
-        raise LogError(
+    if not layout.fit(names) and not {"q", "current", "torque"} <= set(without):
+        raise NoLayoutError(
             f"{path}: has no header in a known layout; it starts with {listing(names)}. Name the columns "
             f"t, q1..q{count} and either tau1..tau{count} or i1..i{count}, or {MAP_REMEDY}."
         )
-    wanted = {"t": layout.time}
-    present = [key for key in layout.joints if layout.found(key, names) or key == "q"]
+    names, wanted = layout.spelt(names), {} if "t" in without else {"t": layout.time}
+    present = [
+        key for key in layout.joints if key not in without and (layout.found(key, names) or key == "q")
+    ]
     for key in present:
         found, expected = layout.found(key, names), layout.expected(key, count)
         if found and {name.lower() for name in found} != {name.lower() for name in expected}:
             missing = [name for name in expected if name.lower() not in map(str.lower, found)]
-            raise LogError(
+            raise NoLayoutError(
                 f"{path}: the header has {len(found)} joints ({listing(found)}), but {robot.name} has "
                 f"{count} ({expected[0]}..{expected[-1]})"
                 f"{f': no column {listing(missing)}' if missing else ''}. "
@@ -148,12 +181,14 @@ def known_columns(
         wanted.update(zip(plain_names(key, count), expected, strict=True))
     efforts = {key: layout.expected(key, count) for key in ("torque", "current") if key in layout.joints}
     spans = [f"{expected[0]}..{expected[-1]} ({key})" for key, expected in efforts.items()]
-    if not efforts.keys() & present:
-        raise LogError(
+    if not efforts.keys() & {*present, *without}:
+        raise NoLayoutError(
             f"{path}: the header has no columns {' or '.join(spans)}. Record them, or {MAP_REMEDY}."
         )
     if {"torque", "current"} <= set(present):
-        raise LogError(f"{path}: the header has both {' and '.join(spans)}. Remove one, or {MAP_REMEDY}.")
+        raise NoLayoutError(
+            f"{path}: the header has both {' and '.join(spans)}. Remove one, or {MAP_REMEDY}."
+        )
     wanted |= _extra_columns(path, names, layout, robot, without)
     places = locate(path, names, list(wanted.values()), f"Add or rename it, or {MAP_REMEDY}.")
     return {

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
 from feeler.errors import LogError
 from feeler.logs.damage import Damage, listing
-from feeler.logs.layouts import CENTRE_COLUMNS, Column
+from feeler.logs.layouts import CENTRE_COLUMNS
 from feeler.logs.loads import FARTHEST_CENTRE, heaviest_payload, payload_mistake
 from feeler.robot.model import Robot
 
@@ -50,7 +50,7 @@ class LoadCheck:
             )
 
 
-def remark_on_header(names: Sequence[str], columns: Mapping[str, Column], damage: Damage) -> None:
+def remark_on_header(names: Sequence[str], columns: Collection[str], damage: Damage) -> None:
     """Report columns that are passed over though their names suggest a load."""
     patterns = [pattern for plain, pattern in _LOOKALIKES.items() if plain not in columns]
     if unread := [name for name in names if any(re.search(one, name, re.IGNORECASE) for one in patterns)]:

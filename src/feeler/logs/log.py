@@ -1,9 +1,9 @@
 """The `Log`: samples of one arm, in SI units."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -53,6 +53,7 @@ class Log:
         payload_com: (samples, 3), its centre in the flange's frame [m].
         tool_contact: (samples,), 1 while the tool is meant to touch the work, and else 0.
         expected_torque: (samples, joints), an external torque that the user's own model expects [N·m or N].
+        column_map: The content of the map that it was read by, on which the advice of `check` builds.
     """
 
     t: Floats
@@ -68,6 +69,7 @@ class Log:
     payload_com: Floats | None = None
     tool_contact: Floats | None = None
     expected_torque: Floats | None = None
+    column_map: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if (self.current is None) == (self.torque is None):
@@ -116,7 +118,7 @@ def join_chunks(chunks: Iterable[Log]) -> Log:
     present = [key for key in _ARRAYS if getattr(parts[0], key) is not None]
     arrays = {key: np.concatenate([getattr(part, key) for part in parts]) for key in present}
     findings = tuple(finding for part in parts for finding in part.findings)
-    return Log(**arrays, name=parts[0].name, findings=findings)
+    return Log(**arrays, name=parts[0].name, findings=findings, column_map=parts[0].column_map)
 
 
 def peek_chunks(log: Log | Iterable[Log]) -> tuple[Log, Iterator[Log]]:

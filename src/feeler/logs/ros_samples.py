@@ -1,171 +1,184 @@
 """ROS messages to plain columns: joints by name, from one publisher, with the wrench on their clock."""
 
-import bisect
-import math
-from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 
 import numpy as np
 import polars as pl
 
+from feeler.arrays import Floats
 from feeler.logs.damage import Damage
-from feeler.logs.layouts import plain_names
-from feeler.logs.messages import JointMessage, Message, Request, WrenchMessage, lacking
+from feeler.logs.layouts import WRENCH_COLUMNS, plain_names
+from feeler.logs.messages import (
+    BATCH_MESSAGES,
+    MAX_DELIVERY_LAG,
+    Batch,
+    JointMessages,
+    Request,
+    WrenchMessages,
+)
+from feeler.logs.publishers import Publishers, Samples
 
 MAX_WRENCH_AGE = 0.05  # [s]
 
-_MAX_DELIVERY_LAG = 0.5  # [s] between the recording of two messages with one stamp.
-_BLOCK_ROWS = 8192
-
-_Source = tuple[str, str, frozenset[str]]
+_WRENCH_TABLE = ["received", "stamp", *WRENCH_COLUMNS]
+_CLOCK_START = 1.0  # [s]; a simulation's first stamp is zero, and its next lies below this.
 
 
 def to_frames(
-    messages: Iterable[Message], request: Request, wrench_topic: str | None = None
+    batches: Iterable[Batch], request: Request, wrench_topic: str | None = None
 ) -> Iterator[pl.DataFrame]:
-    """Yield frames of `row` and plain columns from messages in the order of their recording."""
-    damage, count = request.damage, len(request.joints)
-    of_arm = _of_one_publisher(_of_arm(messages, request), damage)
-    samples = _samples(_on_one_clock(of_arm, damage), damage, wrench_topic)
-    while block := list(islice(samples, _BLOCK_ROWS)):
-        keys = ("q", "dq", request.effort_field(), *["base_wrench"] * (wrench_topic is not None))
-        names = ["row", "t", *(name for key in keys for name in plain_names(key, count))]
-        yield pl.from_numpy(np.array(block), names, orient="row").cast({"row": pl.Int64})
+    """Yield one or more frames of `row` and plain columns, from batches in the order of their recording."""
+    clock, wrenches = _Clock(request.damage), _Wrenches(request.damage, wrench_topic or "")
+    for samples, batch in _of_arm(batches, request):
+        frame = None
+        if samples and len((samples := clock.stamped(samples)).rows):
+            keys = ["q", "dq", request.effort_field()] if request.needs_effort else ["q", "dq"]
+            names = [name for key in keys for name in plain_names(key, len(request.joints))]
+            values = samples.values[:, : len(keys)].reshape(len(samples.rows), -1)
+            frame = pl.DataFrame({"row": samples.rows, "t": samples.stamp, "received": samples.received})
+            frame = frame.hstack(pl.from_numpy(values, names, orient="row"))
+        if wrench_topic is not None:
+            yield from wrenches.join(
+                frame, [one for one in batch if isinstance(one, WrenchMessages)], clock.stands
+            )
+        elif frame is not None:
+            yield frame.drop("received")
+    yield from wrenches.release(np.inf)
 
 
-def _of_arm(messages: Iterable[Message], request: Request) -> Iterator[Message]:
-    """Keep the wrenches and the arm's messages, the latter with values for just its joints, base to tool."""
+def _of_arm(batches: Iterable[Batch], request: Request) -> Iterator[tuple[Samples | None, Batch]]:
+    """Yield each batch with its samples of the arm, which have values for just its joints, base to tool."""
     seen: dict[str, None] = {}
-    joints, damage, found = request.joints, request.damage, False
-    for message in messages:
-        if isinstance(message, WrenchMessage):
-            yield message
-            continue
-        if not found and len(seen) < 1000:
-            seen.update(dict.fromkeys(message.names))
-        if absent := lacking(message, joints):
-            if absent != list(joints):
-                damage.add("partial_message", [message.row], absent)
-            continue
-        found = True
-        places = [message.names.index(joint) for joint in joints]
-        position, velocity, effort = (
-            [values[place] for place in places]
-            if len(values) == len(message.names)
-            else [math.nan] * len(joints)
-            for values in (message.position, message.velocity, message.effort)
-        )
-        yield message._replace(position=position, velocity=velocity, effort=effort)
+    publishers, found = Publishers(request.damage), False
+    for batch in batches:
+        parts, partial, absent = [], [], []
+        for messages in (one for one in batch if isinstance(one, JointMessages)):
+            if not found and len(seen) < 1000:
+                seen.update(dict.fromkeys(messages.names))
+            if not (lacking := request.lacking(messages)):
+                sender = publishers.number(messages.publisher, messages.frame, messages.names)
+                parts.append(_samples(messages, request.joints, sender))
+            elif lacking != list(request.joints):
+                partial += messages.rows.tolist()
+                absent += lacking
+        request.damage.add("partial_message", sorted(partial), absent)
+        samples = parts[0] if parts else None
+        if len(parts) > 1:
+            samples = Samples._make(map(np.concatenate, zip(*parts, strict=True)))
+            samples = samples.at(np.argsort(samples.rows))
+        found |= bool(parts)
+        yield samples and publishers.of_driver(samples), batch
     if not found:
         raise request.missing_joints_error(seen)
 
 
-def _source(message: JointMessage) -> _Source:
-    """Only ROS 1 bags name the publisher. Elsewhere it shows in the frame and in the set of joints."""
-    return (
-        (message.publisher, "", frozenset())
-        if message.publisher
-        else ("", message.frame, frozenset(message.names))
-    )
+def _samples(messages: JointMessages, joints: tuple[str, ...], sender: int) -> Samples:
+    places, count = [messages.names.index(joint) for joint in joints], len(messages.rows)
+    values = np.full((count, 3, len(joints)), np.nan)
+    for kind, array in enumerate((messages.position, messages.velocity, messages.effort)):
+        if array.shape[1] == len(messages.names):
+            values[:, kind] = array[:, places]
+    return Samples(messages.rows, np.full(count, sender), messages.received, messages.stamp, values)
 
 
-def _of_one_publisher(messages: Iterator[Message], damage: Damage) -> Iterator[Message]:
-    """Pass over whatever else publishes the arm's joints while its busiest publisher is running."""
-    main: _Source | None = None
-    while block := list(islice(messages, _BLOCK_ROWS)):
-        joints = [message for message in block if isinstance(message, JointMessage)]
-        sources = [_source(message) for message in joints]
-        counts = Counter(sources)
-        # The choice sticks, or two publishers of one rate would take turns.
-        if counts and (main is None or counts[main] < 0.5 * max(counts.values())):
-            main = counts.most_common(1)[0][0]
-        rivals: set[int] = set()
-        for other in (source for source, _ in counts.most_common(8) if source != main):
-            own, theirs = (
-                [message for message, source in zip(joints, sources, strict=True) if source == wanted]
-                for wanted in (main, other)
-            )
-            rows = _rival_rows(own, theirs)
-            name = other[0] or f"with the frame '{other[1]}' and {len(other[2])} joints"
-            damage.add("several_publishers", rows, [name] if rows else [])
-            rivals.update(rows)
-        yield from (one for one in block if isinstance(one, WrenchMessage) or one.row not in rivals)
+class _Clock:
+    """Goes by the time of recording where the arm's stamps are zero, or never change.
+
+    Attributes:
+        stands: Whether they never change. The first samples decide.
+    """
+
+    def __init__(self, damage: Damage) -> None:
+        self._damage, self.stands = damage, False
+        self._offset: float | None = None  # The arm's clock less the recorder's.
+
+    def stamped(self, samples: Samples) -> Samples:
+        rows, _, received, stamp, _ = samples
+        is_zero = stamp == 0
+        if self._offset is None:
+            self.stands = len(stamp) > 1 and bool((stamp == stamp[0]).all())
+            is_zero[0] &= len(stamp) > 1 and not 0 < stamp[1] < _CLOCK_START
+        if self.stands:
+            self._damage.add("unstamped", rows.tolist())
+            self._offset = 0.0
+            return samples._replace(stamp=received)
+        offsets = pl.Series(stamp - received).set(pl.Series(is_zero), None).backward_fill().forward_fill()
+        offsets = offsets.fill_null(self._offset or 0.0)
+        self._offset = offsets[-1]
+        self._damage.add("unstamped", rows[is_zero].tolist())
+        # Before a simulated clock has ticked, the recorder has no time either.
+        is_timeless = is_zero & (received == 0) & (received[-1] > 0)
+        samples = samples._replace(stamp=np.where(is_zero, received + offsets.to_numpy(), stamp))
+        return samples.at(~is_timeless) if is_timeless.any() else samples
 
 
-def _rival_rows(own: list[JointMessage], theirs: list[JointMessage]) -> list[int]:
-    """Return the rows of `theirs` that came among `own`: not after a restart, nor to fill its holes."""
-    if len(own) < 2:
-        return []
-    times, others = np.sort([one.received for one in own]), np.array([one.received for one in theirs])
-    steps = np.diff(times)
-    after = np.searchsorted(times, others).clip(1, len(times) - 1)
-    step, around = np.median(steps), steps[after - 1]
-    if not theirs[0].publisher and np.median(around) > 1.7 * step > 0:
-        return []
-    among = (around <= _MAX_DELIVERY_LAG) & (np.abs(others - others.clip(times[0], times[-1])) <= step)
-    return [one.row for one, rival in zip(theirs, among, strict=True) if rival]
+class _Wrenches:
+    """Gives each sample the latest wrench stamped no later than it, and holds it back until that has come.
 
+    Only wrenches recorded at about the same time count, so a clock that restarts cannot mix two runs.
+    """
 
-def _on_one_clock(messages: Iterator[Message], damage: Damage) -> Iterator[Message]:
-    """Go by the time of recording for an arm whose stamps stand still, and a wrench on an unrelated clock."""
-    head = list(islice(messages, _BLOCK_ROWS))
-    joints = [message for message in head if isinstance(message, JointMessage)]
-    unstamped = len(joints) > 1 and len({message.stamp for message in joints}) == 1
-    # The arm's clock less the recorder's.
-    offset = joints[0].stamp - joints[0].received if joints and not unstamped else 0.0
-    for message in chain(head, messages):
-        if isinstance(message, JointMessage):
-            if unstamped:
-                damage.add("unstamped", [message.row])
-                message = message._replace(stamp=message.received)
-            offset = message.stamp - message.received
-        elif unstamped or abs(message.stamp - message.received - offset) > _MAX_DELIVERY_LAG:
-            damage.remark(
+    def __init__(self, damage: Damage, topic: str) -> None:
+        self._damage, self._topic, self._stands = damage, topic, False
+        self._waiting: pl.DataFrame | None = None
+        self._table: Floats = np.empty((0, len(_WRENCH_TABLE)))
+
+    def join(
+        self, frame: pl.DataFrame | None, wrenches: list[WrenchMessages], stands: bool
+    ) -> Iterator[pl.DataFrame]:
+        """Take a batch, and yield the samples that need no later one."""
+        self._stands = stands
+        self._table = np.vstack([self._table, *(np.column_stack(one[:3]) for one in wrenches)])
+        self._table = self._table[np.isfinite(self._table[:, 1])]
+        if frame is not None:
+            self._waiting = frame if self._waiting is None else pl.concat([self._waiting, frame])
+        latest = [one.received[-1] for one in wrenches] + ([] if frame is None else [frame["received"][-1]])
+        if latest:
+            yield from self.release(max(latest) - MAX_DELIVERY_LAG)
+            self._table = self._table[np.abs(self._table[:, 0] - max(latest)) <= 3 * MAX_DELIVERY_LAG]
+
+    def release(self, until: float) -> Iterator[pl.DataFrame]:
+        """Yield the samples that were recorded before a time."""
+        if (waiting := self._waiting) is None or not waiting.height:
+            return
+        received, t = waiting["received"].to_numpy(), waiting["t"].to_numpy()
+        # A damaged time of recording must hold nothing up.
+        is_due = (received < until) | (np.arange(len(t)) < len(t) - BATCH_MESSAGES)
+        if not (count := int(np.flatnonzero(is_due).max(initial=-1)) + 1):
+            return
+        wrench = self._matched(received, t)[:count]
+        stale = waiting["row"].to_numpy()[:count][np.isnan(wrench).all(axis=1)]
+        self._damage.add("stale_wrench", stale.tolist(), [self._topic])
+        self._waiting = waiting[count:]
+        yield (
+            waiting[:count].drop("received").hstack(pl.from_numpy(wrench, list(WRENCH_COLUMNS), orient="row"))
+        )
+
+    def _matched(self, received: Floats, t: Floats) -> Floats:
+        """Return the wrench (samples, 6) for samples that were recorded and stamped at these times."""
+        offset = t - received
+        runs = np.cumsum(np.abs(np.diff(offset, prepend=offset[0])) > MAX_DELIVERY_LAG)
+        table = pl.from_numpy(self._table, _WRENCH_TABLE, orient="row")
+        arrival, stamp = self._table[:, :2].T
+        beside = (np.searchsorted(received, arrival, side="right") - 1).clip(0)
+        is_unrelated = self._stands | (np.abs(stamp - arrival - offset[beside]) > MAX_DELIVERY_LAG)
+        if (is_unrelated & (np.abs(arrival - received[beside]) < MAX_DELIVERY_LAG)).any():
+            self._damage.remark(
                 "wrench_clock",
                 "the wrench is not stamped by the arm's clock, so it is matched by the time of recording.",
                 "note",
             )
-            message = message._replace(stamp=message.received + offset)
-        yield message
-
-
-def _samples(messages: Iterable[Message], damage: Damage, wrench_topic: str | None) -> Iterator[list[float]]:
-    """Yield one list for each joint message, ending with the latest wrench stamped no later than it.
-
-    Only wrenches recorded at about the same time count, so a clock that restarts cannot mix two runs.
-    """
-    waiting: deque[JointMessage] = deque()
-    by_arrival: deque[tuple[float, int, WrenchMessage]] = deque()
-    by_stamp: list[tuple[float, int, WrenchMessage]] = []
-
-    def release() -> list[float]:
-        joints = waiting.popleft()
-        sample = [joints.row, joints.stamp, *joints.position, *joints.velocity, *joints.effort]
-        if wrench_topic is None:
-            return sample
+        table = table.with_columns(
+            t=np.where(is_unrelated, arrival + offset[beside], stamp), run=runs[beside]
+        )
+        table = table.sort("t", "received")
+        samples = pl.DataFrame({"t": t, "run": runs}).with_row_index().sort("t")
+        latest, coming = (
+            samples.join_asof(table, on="t", by="run", strategy=way, coalesce=False, check_sortedness=False)
+            .sort("index")[["t_right", *WRENCH_COLUMNS]]
+            .to_numpy()
+            for way in ("backward", "forward")
+        )
         # Recordings of two topics never start at one instant: the first wrench also serves just before it.
-        place = max(bisect.bisect(by_stamp, (joints.stamp, math.inf)) - 1, 0)
-        if by_stamp and abs(joints.stamp - by_stamp[place][0]) <= MAX_WRENCH_AGE:
-            return [*sample, *by_stamp[place][2].wrench]
-        damage.add("stale_wrench", [joints.row], [wrench_topic])
-        return sample + [math.nan] * 6
-
-    for number, message in enumerate(messages):
-        # Written with `not`, so that a damaged time of recording holds nothing up.
-        while waiting and not (
-            abs(message.received - waiting[0].received) <= _MAX_DELIVERY_LAG and len(waiting) < _BLOCK_ROWS
-        ):
-            yield release()
-        while by_arrival and not (
-            abs(message.received - by_arrival[0][2].received) <= 2 * _MAX_DELIVERY_LAG
-            and len(by_arrival) < 2 * _BLOCK_ROWS
-        ):
-            del by_stamp[bisect.bisect_left(by_stamp, by_arrival.popleft()[:2])]
-        if isinstance(message, JointMessage):
-            waiting.append(message)
-        elif math.isfinite(message.stamp):
-            by_arrival.append((message.stamp, number, message))
-            bisect.insort(by_stamp, by_arrival[-1])
-    while waiting:
-        yield release()
+        found = np.where(np.isnan(latest[:, :1]), coming, latest)
+        return np.where(np.abs(found[:, :1] - t[:, None]) <= MAX_WRENCH_AGE, found[:, 1:], np.nan)

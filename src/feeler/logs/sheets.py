@@ -11,9 +11,10 @@ import polars as pl
 from feeler.arrays import Floats, Ints
 from feeler.errors import CellError
 from feeler.files import reading
-from feeler.logs import parquet
 from feeler.logs.damage import Damage, listing
+from feeler.logs.kinds import kind_of
 from feeler.logs.layouts import Column
+from feeler.logs.parquet import ParquetTable
 from feeler.logs.text_format import TextFormat, find_header, open_text, split
 from feeler.logs.text_numbers import read_numbers
 
@@ -111,7 +112,7 @@ class Sheet:
         warnings, damage = [], Damage(self.path)
         if self.shape is None:
             columns = {name: Column(place) for name, place in places.items()}
-            frames = list(parquet.read_columns(self.path, columns, damage))
+            frames = list(ParquetTable(self.path).read(columns, damage))
         else:
             frames = list(read_numbers(self.shape, places, damage))
             if any(finding.kind == "cut_row" for finding in damage.findings()):
@@ -142,10 +143,10 @@ def open_sheet(path: Path, is_known: Callable[[str], bool]) -> Sheet:
             raise CellError(f"{path}: is not a file. Check the path.")
         if path.stat().st_size > MAX_BYTES:
             raise CellError(f"{path}: is larger than the limit of {MAX_BYTES / 1e6:g} MB. Export less.")
-        with path.open("rb") as file:
-            is_parquet = file.read(4) == b"PAR1"
-    if is_parquet:
-        return Sheet(path, tuple(parquet.read_names(path)), None)
+    if (kind := kind_of(path, CellError)) == "parquet":
+        return Sheet(path, ParquetTable(path).names, None)
+    if kind != "text":
+        raise CellError(f"{path}: is in the format {kind}. Here, give a table as CSV or Parquet.")
 
     def fit(headings: Sequence[str]) -> int:
         return sum(is_known(split_heading(heading[:200])[0]) for heading in headings)

@@ -11,6 +11,18 @@ _FEWEST_SAMPLES = 10
 # [s]: a log of 1 kHz in ms has steps of 1, and one of 100 Hz in s, taken for ms, has steps of 1e-5.
 _PLAUSIBLE_STEPS = (2e-5, 0.9)
 _SHARE_OF_SHARED_STAMPS = 0.4
+_COARSEST_TIME = 5e-5  # [s], 5% of a step at 1 kHz.
+
+
+def check_single_precision(t: pl.Series, damage: Damage) -> None:
+    """Report times [s] that were stored in 32 bits, if that has rounded them too much."""
+    grain = float(np.fmax.reduce(np.abs(t.to_numpy()), initial=0.0)) * float(np.finfo(np.float32).eps)
+    if grain > _COARSEST_TIME:
+        damage.remark(
+            "coarse_time",
+            f"the time is stored in 32 bits, which rounds it by up to {grain:.1g} s. Export it in 64 bits, "
+            "or give a fixed `rate` in a column map.",
+        )
 
 
 class StampCheck:

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
 from feeler.errors import LogError
-from feeler.files import reading
+from feeler.logs.kinds import open_bytes
 from feeler.logs.layouts import MAX_COLUMNS
 
 MAX_LINE = 250_000
@@ -45,8 +46,8 @@ class TextFormat:
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open a table. A byte that is not UTF-8 spoils only its own cell, which is then reported by row."""
-    with reading(path, LogError), path.open(encoding="utf-8-sig", errors="replace") as file:
-        yield file
+    with open_bytes(path) as file, TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
+        yield text
 
 
 def long_line_error(path: Path, row: int) -> LogError:
@@ -128,7 +129,11 @@ def find_numbers(path: Path, sparse_width: int = 0) -> TextFormat:
         counts_columns = [cell for cell in cells if cell] == list(
             map(str, range(width - (cells[:1] == [""])))
         )
-        if len(cells) == width and _count_numbers(cells) > 1 and not counts_columns:
+        if (
+            len(cells) == width
+            and _count_numbers(cells) >= min(2, width) > 0
+            and not (counts_columns and width > 1)
+        ):
             above = tables[separator][skipped - 1] if skipped else []
             names = above if len(above) == width and not _count_numbers(above) else [""] * width
             return TextFormat(path, separator, tuple(names), skipped, _written(lines[:skipped]))
@@ -167,6 +172,6 @@ def _too_wide(path: Path, row: int) -> LogError:
 def _refuse_binary(path: Path, lines: Sequence[str]) -> None:
     if any("\0" in line or "\ufffd" in line for line in lines):
         raise LogError(
-            f"{path}: is not UTF-8 text, Parquet or a ROS bag. Unpack it if it is compressed; "
-            "save a spreadsheet or a UTF-16 table as CSV in UTF-8."
+            f"{path}: is not UTF-8 text, nor in a binary format that feeler knows. Export the signals as CSV "
+            "in UTF-8, or as Parquet."
         )

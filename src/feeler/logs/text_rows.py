@@ -11,13 +11,13 @@ import polars as pl
 
 from feeler.arrays import Ints
 from feeler.logs.damage import Damage
+from feeler.logs.kinds import open_bytes
 from feeler.logs.text_format import (
     COMMENT,
     ERROR_CELL,
     MAX_LINE,
     TextFormat,
     long_line_error,
-    open_text,
     split,
 )
 
@@ -66,9 +66,9 @@ def read_blocks(
 
 def _whole_lines(path: Path) -> Iterator[bytes]:
     """Yield runs of lines that end in LF, then what is left. Polars takes bytes, so nothing is decoded."""
-    with open_text(path) as file:
-        rest = file.buffer.read(3).removeprefix(BOM_UTF8)
-        while len(rest) <= MAX_LINE + 1 and (more := file.buffer.read(_BLOCK_BYTES)):
+    with open_bytes(path) as file:
+        rest = file.read(3).removeprefix(BOM_UTF8)
+        while len(rest) <= MAX_LINE + 1 and (more := file.read(_BLOCK_BYTES)):
             text = rest + more
             # A CR at the very end may be the first half of a CRLF.
             end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1

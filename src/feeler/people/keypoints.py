@@ -17,13 +17,13 @@ from feeler.people.body import SIDES
 # "shoulder" is the upper arm only where nothing else is, as in Xsens.
 _TRUNK_NAMES = {
     "pelvis": ("pelvis", "hips", "hip", "midhip", "spinebase"),
-    "spine": ("spine", "spinemid", "chest"),
+    "spine": ("spine", "spinemid", "ab", "chest"),
     "neck": ("neck", "spineshoulder"),
     "head": ("head",),
 }
 _LIMB_NAMES = {
-    "shoulder": ("upperarm", "uparm", "arm", "shldr", "shldrbend", "humerus", "shoulder"),
-    "elbow": ("forearm", "lowerarm", "lowarm", "forearmbend", "elbow"),
+    "shoulder": ("upperarm", "uparm", "uarm", "arm", "shldr", "shldrbend", "humerus", "shoulder"),
+    "elbow": ("forearm", "lowerarm", "lowarm", "farm", "forearmbend", "elbow"),
     "wrist": ("wrist", "hand"),
     "hand": ("handtip", "index", "hand"),
     "hip": ("upleg", "upperleg", "thigh", "thighbend", "femur", "hip"),
@@ -47,7 +47,10 @@ BONES = {
 }
 """For each keypoint of a limb, parents first: the keypoint it hangs from, and the bone between them."""
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+LENGTH_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+
+# OptiTrack runs the side into the next capital, as in LUArm and RFArm.
+_WORDS = re.compile(r"[LR](?=[UF](?i:arm))|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SIDE_WORDS = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
 
@@ -91,6 +94,15 @@ def middle(points: Mapping[str, Floats], name: str, fallback: str) -> Floats:
     if f"left_{name}" in points and f"right_{name}" in points:
         return (points[f"left_{name}"] + points[f"right_{name}"]) / 2
     return points[fallback]
+
+
+def without_lost(point: Floats, name: str) -> Floats:
+    """Return a tracked point (frames, 3) with NaN wherever it is lost."""
+    lost = np.asarray(~(np.abs(point) < 1e12).all(axis=1))
+    # Many trackers write three zeros for a lost point. A pelvis may really start at the origin.
+    if name.lower() not in ("pelvis", "hips", "hip"):
+        lost |= ~point.any(axis=1)
+    return np.where(lost[:, None], np.nan, point)
 
 
 def match_names(

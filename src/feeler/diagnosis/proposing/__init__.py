@@ -1,0 +1,1 @@
+"""What `feeler init` proposes for a log that nobody has described yet."""
