@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import socket
+import sys
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -127,3 +128,19 @@ def test_a_ros_2_bag_is_one_log_and_no_log_counts_twice():
 def test_what_cannot_work_is_refused_before_any_log(feeler_cli, options, cause):
     outcome = feeler_cli(*DETECT, *options)
     assert (outcome.status, outcome.stdout, outcome.stderr.count(cause)) == (2, "", 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_names_that_are_not_utf_8_end_nothing(feeler_cli):
+    for old, new in (
+        ("=day.csv", b"d\xe9but.csv"),
+        ("bad.csv", b"e\xe9bad.csv"),
+        ("night/late.PARQUET", b"\xf6.parquet"),
+    ):
+        Path("logs", old).rename(Path("logs", os.fsdecode(new)))
+    outcome = feeler_cli(
+        *DETECT, "-o", "out", "--json", "--residuals", "residuals.parquet", "--report", "report.html"
+    )
+    assert_all_but_the_bad_one(outcome)
+    assert json.loads(outcome.stdout)["logs"][0]["log"] == rows("logs")[0]["log"] == r"logs/d\xe9but.csv"
+    assert "of which done earlier: 2" in feeler_cli(*DETECT, "-o", "out").stdout

@@ -98,10 +98,10 @@ def test_wrong_paths(feeler_cli, tmp_path, log, output, message):
     [
         (b"", "is empty"),
         (b"\xef\xbb\xbf\r\n\r\n", "is empty"),
-        (gzip.compress(CLEAN.encode(), mtime=0), "Unpack it"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "cut or damaged compressed file"),
         (CLEAN.encode("utf-16"), "as CSV in UTF-8"),
-        ('<robot name="arm">\n<link name="base"/>\n</robot>', "no header in a known layout"),
-        ('{"q": [1, 2, 3], "time": 5}\n', "no header in a known layout"),
+        ('<robot name="arm">\n<link name="base"/>\n</robot>', "is a robot's description"),
+        ('{"q": [1, 2, 3], "time": 5}\n', "is JSON"),
         ("x" * 300_000, "limit of 250000 bytes"),
         (CLEAN + ("1" * 300_000 + ",") * 21 + "1\n" + CLEAN, "row 22 is longer than the limit"),
         (CLEAN.replace("\n", ",x" * 5000 + "\n"), "limit of 4096 columns"),

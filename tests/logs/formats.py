@@ -90,12 +90,14 @@ def in_order(sent):
     return sorted(sent, key=lambda one: one.received)
 
 
-def write_bag(folder, kind, sent):
+def write_bag(folder, kind, sent, compression=None):
     """Return the path of a new bag of one of BAG_KINDS."""
     ros1, path = kind == "ros1", folder / "run"
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
     storage = rosbag2.StoragePlugin.MCAP if "mcap" in kind else rosbag2.StoragePlugin.SQLITE3
     writer = rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=9, storage_plugin=storage)
+    if compression:
+        writer.set_compression(compression, rosbag2.CompressionFormat.ZSTD)
     serialize, connections = store.serialize_ros1 if ros1 else store.serialize_cdr, {}
     with writer:
         for one in in_order(sent):

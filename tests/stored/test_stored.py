@@ -3,6 +3,7 @@
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import feeler
@@ -36,6 +37,18 @@ def test_a_calibrated_robot_still_feels_the_touches_of_its_recording():
     assert (push.start, hit.start) == pytest.approx((1.051, 5.622), abs=0.05)
     assert push.point_in_link == pytest.approx((-0.140, 0.018, -0.043), abs=0.003)
     assert push.force_in_link == pytest.approx((31.1, -6.1, 25.6), abs=1)
+
+
+def test_a_column_map_keeps_its_meaning():
+    robot = feeler.load_robot(HERE / "robot_1.toml")
+    plain, mapped = (
+        feeler.read_log(HERE / "recording_1.csv", robot, columns=own) for own in (None, HERE / "map_1.toml")
+    )
+    q = np.radians(plain.q[:, [1, 0, 2, 3, 4, 5]] + [0, 0, 0, 0, 0, 90])
+    q[:, 2] += q[:, 1]
+    assert mapped.q == pytest.approx(q)
+    assert mapped.effort == pytest.approx(plain.effort * [2, -2, 2, 2, 2, 2])
+    assert mapped.dq is None
 
 
 def test_a_cell_keeps_its_settings_and_people():

@@ -35,6 +35,9 @@ def init(
     xacro_arg: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="May be given several times.")
     ] = None,
+    package: Annotated[
+        list[str] | None, Option(metavar="NAME=DIR", help="Where a package is. May be given several times.")
+    ] = None,
     topic: Topic = None,
     wrench_topic: WrenchTopic = None,
     force: Annotated[bool, Option("--force", help="Replace the files of an earlier run.")] = False,
@@ -54,7 +57,9 @@ def init(
     columns = _parse_columns("position", position_columns), _parse_columns("effort", effort_columns)
     proposer = Proposer(LogFile(log, topic, wrench_topic), Answers(effort, rate, *columns))
     arms = [robot] if robot else proposer.likeliest_arms()
-    description = Description(arms[0], tip, _parse_arguments(xacro_arg or []))
+    description = Description(
+        arms[0], tip, _parse_pairs("xacro-arg", xacro_arg), _parse_pairs("package", package)
+    )
     proposal = proposer.propose(description.robot, is_guess=not robot)
     proposal = proposal if robot else proposal.for_unknown_arm(arms)
     if not robot or (description.is_complete and not proposal.settings):
@@ -82,7 +87,10 @@ def init(
         return
     print_json(
         {what: files.get(what) and str(files[what]) for what in ("robot", "map")}
-        | {"proposed": list(map(asdict, proposal.claims)), "mended": [one.kind for one in proposal.mended]}
+        | {
+            "proposed": list(map(asdict, proposal.suggestions)),
+            "mended": [one.kind for one in proposal.mended],
+        }
         | {"findings": list(map(asdict, proposal.findings)), "next": ["feeler", *map(str, command)]}
     )
 
@@ -107,10 +115,10 @@ def _parse_columns(signal: str, text: str | None) -> tuple[int, ...] | None:
     return tuple(places)
 
 
-def _parse_arguments(pairs: list[str]) -> dict[str, str]:
-    matches = [re.fullmatch(r"([\w-]+):?=(.*)", pair) for pair in pairs]
+def _parse_pairs(option: str, pairs: list[str] | None) -> dict[str, str]:
+    matches = [re.fullmatch(r"([\w-]+):?=(.*)", pair) for pair in pairs or ()]
     if not all(matches):
-        raise SettingError("give each --xacro-arg as NAME=VALUE.")
+        raise SettingError(f"give each --{option} as NAME=VALUE.")
     return {match[1]: match[2] for match in matches if match}
 
 
@@ -126,17 +134,17 @@ def _write(
     check_outputs(files.values(), [log, robot])
     title = f"Proposed by `feeler init` for {log.name}."
     if "robot" in files:
-        notes = [str(claim) for claim in proposal.claims if claim.is_about_robot]
+        notes = [str(suggestion) for suggestion in proposal.suggestions if suggestion.is_about_robot]
         description.write(files["robot"], proposal.settings, [title, *notes])
     if "map" in files:
-        notes = [str(claim) for claim in proposal.claims if not claim.is_about_robot]
+        notes = [str(suggestion) for suggestion in proposal.suggestions if not suggestion.is_about_robot]
         notes += [f"{one.kind}: {without_name(one, log)}" for one in proposal.mended]
         write_map(proposal.column_map, files["map"], None, [title, *notes])
 
 
 def _print_proposal(proposal: "Proposal", written: list[Path], log: Path) -> None:
-    for claim in proposal.claims:
-        print_line(str(claim))
+    for suggestion in proposal.suggestions:
+        print_line(str(suggestion))
     for one in proposal.mended:
         print_line(f"undone in the map [{one.kind}]: {without_name(one, log).partition(' Give `')[0]}")
     print_line(f"\nWrote {' and '.join(map(str, written))}." if written else "\nWrote no file.")

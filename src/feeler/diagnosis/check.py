@@ -158,7 +158,7 @@ class Inspector:
             )
             return [*findings, Finding("too_short", message, severity="note")]
         windows, impossible = check_declared(on_drives(windows, robot, self._is_current), robot)
-        windows, late = check_effort_lag(windows, robot)
+        windows, late = check_effort_lag(windows, robot, self._is_current)
         windows, findings = windows[windows.settled], findings + impossible + late
         fitter = Fitter(windows[windows.even], robot)
         telling = np.median(windows.seconds) < _LONGEST_WINDOW  # If not, `low_rate` has said so.
@@ -213,7 +213,9 @@ def _dead_joints(windows: Windows, robot: Robot, given: Account, explanation: Ex
     gains = explanation.account.gains if explanation.left.misfit.max() < 1 else given.gains
     expected = np.abs(Fitter(windows, robot).rigid_torque(given)).mean(axis=1)
     found = np.abs(windows.effort * gains).mean(axis=0)
-    return np.flatnonzero((explanation.given.misfit >= 1) & (found < _VANISHING * expected)).tolist()
+    dead = (explanation.given.misfit >= 1) & (found < _VANISHING * expected)
+    # On a joint with little load, the same faint signal would pass for a true one.
+    return np.flatnonzero(found <= 3 * found[dead].max()).tolist() if dead.any() else []
 
 
 def on_drives(windows: Windows, robot: Robot, is_current: bool) -> Windows:

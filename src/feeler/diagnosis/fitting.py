@@ -156,9 +156,10 @@ class Fitter:
 
     def positions(self, account: Account) -> Floats:
         """Return the true positions (windows, joints), by the account."""
-        return np.asarray(self._motion(account)[0])
+        return np.asarray(self.motion(account)[0])
 
-    def _motion(self, account: Account) -> Floats:
+    def motion(self, account: Account) -> Floats:
+        """Return the true positions, velocities and accelerations (3, windows, joints), by the account."""
         windows = self.windows
         motion = np.stack([windows.q, windows.dq, windows.ddq])[..., account.order] * account.directions
         for joint, factor in account.couplings:
@@ -168,7 +169,7 @@ class Fitter:
 
     def _add(self, accounts: list[Account]) -> None:
         robot = self.robot.model_copy(update={"gravity": accounts[0].gravity})
-        q, dq, ddq = np.stack([self._motion(account) for account in accounts], axis=1)
+        q, dq, ddq = np.stack([self.motion(account) for account in accounts], axis=1)
         gravity, inertial = rigid_torques(robot, q, dq, ddq)
         payload = [sum(rigid_torques(robot, q, dq, ddq, unit)) for unit in self._payloads]
         dq, ddq = robot.drives.speeds(dq), robot.drives.speeds(ddq)

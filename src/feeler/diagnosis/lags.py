@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from feeler.arrays import Flags, Floats
+from feeler.diagnosis.causes import explain
 from feeler.diagnosis.evidence import GRAVITY, INERTIAL, OFFSET, ROTOR, VISCOUS
 from feeler.diagnosis.fitting import Account, Fitter
 from feeler.diagnosis.hypotheses import MANY_OBSERVATIONS
@@ -17,6 +18,7 @@ from feeler.robot.model import Robot
 _LEAST_LAG = 0.018  # [s]; a drive's own filters take some milliseconds.
 _LAGS = np.array([0.012, 0.024, 0.04, 0.06, 0.09, 0.13, 0.18, 0.25, 0.33, 0.42, 0.52])  # [s]
 _FEWEST_WINDOWS, _FEWEST_LOOKS = 20, 10.0
+_LONGEST_WINDOW = 0.3  # [s]
 _ROUNDS = 5
 _CLEAR_SPEED, _CREEP = 0.03, 0.005  # [rad/s or m/s]
 # The share of the error that may be left once the lag is undone: for a finding, and for a sure one.
@@ -104,16 +106,27 @@ def _left_over(design: Floats, target: Floats, used: Flags) -> Floats:
     return np.asarray(np.nanmean(np.minimum(errors, 3 * usual), axis=1) + least)
 
 
-def check_effort_lag(windows: Windows, robot: Robot) -> tuple[Windows, list[Finding]]:
-    """Return a finding if the effort fits the motion at another time, and then the windows with that undone.
+def check_effort_lag(windows: Windows, robot: Robot, is_current: bool) -> tuple[Windows, list[Finding]]:
+    """Return a finding if the effort fits the motion at another time, and the windows without that lag."""
+    mended, late = _effort_lag(windows, robot, Account.as_logged(robot))
+    if not late:
+        return windows, []
+    # A wrong mount or order can pass for a lag, so it must still show once they are undone.
+    explanation = explain(Fitter(windows[windows.even & windows.settled], robot), is_current)
+    if explanation.causes and explanation.left.misfit.max() < 1:
+        return _effort_lag(windows, robot, explanation.account)
+    return mended, late
 
-    Each joint's gains are left free, so that a wrong sign or scale does not hide the lag.
-    """
-    if len(windows) < _FEWEST_WINDOWS:
+
+def _effort_lag(windows: Windows, robot: Robot, account: Account) -> tuple[Windows, list[Finding]]:
+    """Each joint's gains are left free, so that a wrong sign or scale does not hide the lag."""
+    if len(windows) < _FEWEST_WINDOWS or np.median(windows.seconds) > _LONGEST_WINDOW:
         return windows, []
     shifter = _Shifter(windows, windows.row_efforts, effort_weights)
     moving = thinned(windows[shifter.inner & windows.moving & windows.settled])
-    joints = np.flatnonzero((np.abs(moving.dq) > _CLEAR_SPEED).sum(axis=0) >= _FEWEST_WINDOWS)
+    joints = np.flatnonzero(
+        (np.abs(moving.dq[:, account.order]) > _CLEAR_SPEED).sum(axis=0) >= _FEWEST_WINDOWS
+    )
     # In a narrow motion, friction's own memory or the ripple of a gear fits some lag or other.
     if (
         len(joints) < min(2, robot.joint_count)
@@ -121,17 +134,23 @@ def check_effort_lag(windows: Windows, robot: Robot) -> tuple[Windows, list[Find
     ):
         return windows, []
     places = np.isin(windows.number, moving.number)
-    account = Account.as_logged(robot)
     columns = fitter.terms(account).columns[..., [VISCOUS, ROTOR, OFFSET, GRAVITY, INERTIAL]]
     # The instant at which friction turns round is the sharpest mark of time that an effort has.
     since = moving.row_times - moving.row_times[:, [0, -1]].mean(axis=1, keepdims=True)
-    speeds = robot.drives.speeds(moving.dq[:, None] + since[..., None] * moving.ddq[:, None])
+    _, dq, ddq = fitter.motion(account)
+    speeds = robot.drives.speeds(dq[:, None] + since[..., None] * ddq[:, None])
     direction = (effort_weights(moving.row_times) @ np.tanh(speeds / _CREEP))[:, 0].T
     design = np.dstack([columns, direction, fitter.rigid_torque(account)])[joints]
     slides = (np.abs(speeds).max(axis=1) > _CLEAR_SPEED).T[joints]
 
     def error(lag: float) -> float:
-        return float(np.exp(np.log(_left_over(design, shifter.mean(lag, places).T[joints], slides)).mean()))
+        return float(
+            np.exp(
+                np.log(
+                    _left_over(design, shifter.mean(lag, places).T[list(account.order)][joints], slides)
+                ).mean()
+            )
+        )
 
     lag, left = _best_lag(error)
     # Friction remembers its way, which makes a real arm's effort seem a little early.

@@ -13,7 +13,7 @@ from feeler.logs.loads import LOAD_UNITS, PayloadSwitch, Switch, check_payload_t
 from feeler.logs.units import JOINT_UNITS, plain_unit, units_per_si
 from feeler.robot.model import Robot
 
-__all__ = ["EFFORTS", "SIGNALS", "SWITCHES", "Clock", "ColumnMap", "Signal", "units_per_si"]
+__all__ = ["EFFORTS", "SIGNALS", "SWITCHES", "ClockTable", "ColumnMap", "Signal", "units_per_si"]
 
 SIGNALS = {"position": "q", "velocity": "dq", "expected_torque": "expected_torque"}
 """The tables of a map that name columns, but for [time], and the field of `Log` that each fills."""
@@ -55,7 +55,7 @@ _Reference = Annotated[int | str, BeforeValidator(_check_reference)]
 _Numbers = Annotated[float | tuple[float, ...], BeforeValidator(_check_numbers)]
 
 
-class Clock(Table):
+class ClockTable(Table):
     """A time column, where time = `scale` · cell + `offset` in `unit`; or a fixed `rate` [Hz]."""
 
     column: _Reference | None = None
@@ -79,7 +79,7 @@ class Signal(Table):
     scale: _Numbers = 1.0
     offset: _Numbers = 0.0
     file: str | None = None
-    time: Clock | None = None
+    time: ClockTable | None = None
 
     @property
     def references(self) -> tuple[int | str, ...]:
@@ -111,7 +111,7 @@ class _Coupled(Table):
     factor: float = 1.0
 
 
-class _Position(_Group):
+class _PositionTable(_Group):
     coupled: tuple[_Coupled, ...] = ()
 
 
@@ -131,8 +131,8 @@ class ColumnMap(Table):
     """A column map's content. Whatever it leaves out is read as it would be without it."""
 
     format: Literal[1] = 1
-    time: Clock | None = None
-    position: _Position | None = None
+    time: ClockTable | None = None
+    position: _PositionTable | None = None
     velocity: _Group | None = None
     current: _Group | None = None
     torque: _Group | None = None
@@ -249,7 +249,7 @@ def _check_group(name: str, group: _Group, count: int) -> None:
         raise ValueError(f"[{name}] has both `wrap` and `sign_bit_value`. Remove one")
     if any(size and size < 0 for size in (*wraps, *signs)):
         raise ValueError(f"in [{name}], `wrap` and `sign_bit_value` may not be negative")
-    for one in group.coupled if isinstance(group, _Position) else ():
+    for one in group.coupled if isinstance(group, _PositionTable) else ():
         if not one.with_joint < one.joint <= count:
             raise ValueError(
                 f"in 'position.coupled', `joint` must be at most {count}, and `with_joint` nearer the base"

@@ -12,7 +12,7 @@ import polars as pl
 
 from feeler.errors import LogError, SettingError
 from feeler.logs.chunks import to_chunks
-from feeler.logs.column_map import EFFORTS, SIGNALS, Clock, ColumnMap, Signal
+from feeler.logs.column_map import EFFORTS, SIGNALS, ClockTable, ColumnMap, Signal
 from feeler.logs.conversions import finished
 from feeler.logs.damage import Damage
 from feeler.logs.kinds import BAGS, kind_of
@@ -112,7 +112,7 @@ def files_of(logs: Iterable[Path], columns: Path | None, robot: Robot) -> list[P
     return list(dict.fromkeys(files))
 
 
-_Sides = dict[tuple[Path, Clock | None], dict[str, Signal]]
+_Sides = dict[tuple[Path, ClockTable | None], dict[str, Signal]]
 
 
 def _sources(log: Path, column_map: ColumnMap) -> tuple[Path, _Sides]:
@@ -122,6 +122,7 @@ def _sources(log: Path, column_map: ColumnMap) -> tuple[Path, _Sides]:
     }
     clock = column_map.time and column_map.time.file
     is_used = not {"position", column_map.effort} <= files.keys() or log in files.values()
+    is_used |= bool(column_map.time and column_map.time.column and not clock and log.is_file())
     main = log if is_used else files["position"]
     sides: _Sides = {}
     if clock and (file := find_file(clock, log, column_map.path)) != main:
@@ -139,8 +140,8 @@ def _frames(
     robot, damage = request.robot, request.damage
     elsewhere = {name for signals in sides.values() for name in signals or ["time"]}
     signals = {name: signal for name, signal in column_map.signals.items() if name not in elsewhere}
-    clock = None if "time" in elsewhere else column_map.time or Clock()
-    named = {name: signal for name, signal in signals.items() if signal.references}
+    clock = None if "time" in elsewhere else column_map.time or ClockTable()
+    named = {name: signal for name, signal in signals.items() if signal.references or signal.file}
     taken = {*named, *elsewhere, *["time"] * bool(clock and (clock.column or clock.rate))}
     is_whole = {"time", "position", column_map.effort} <= taken
     table = _open(path, named, clock, is_whole, column_map, request)
@@ -152,7 +153,7 @@ def _frames(
     if clock:
         selection.add_clock(clock, known.get("t") or selection.usual_time())
     for name, signal in named.items():
-        selection.add_signal(name, signal, selection.find(signal.references), is_si=False)
+        selection.add_named(name, signal)
     selection.add_known(known, signals)
     if lacking := [name for name in signals if name not in selection.units]:
         raise LogError(
@@ -184,7 +185,7 @@ def _not_by_layout(taken: set[str], column_map: ColumnMap) -> set[str]:
 def _open(
     path: Path,
     named: Mapping[str, Signal],
-    clock: Clock | None,
+    clock: ClockTable | None,
     is_whole: bool,
     column_map: ColumnMap,
     request: Request,
@@ -207,7 +208,7 @@ def _open(
         return find_numbers(path, max((int(one) for own in sparse for one in own), default=0))
 
     if (kind := kind_of(path)) in BAGS:
-        if references:
+        if references or named:
             raise LogError(f"{path}: is a ROS bag, which has no columns. Remove them from {column_map.path}.")
         from feeler.logs.bags import read_bag
 

@@ -160,8 +160,11 @@ class _Wrenches:
         runs = np.cumsum(np.abs(np.diff(offset, prepend=offset[0])) > MAX_DELIVERY_LAG)
         table = pl.from_numpy(self._table, _WRENCH_TABLE, orient="row")
         arrival, stamp = self._table[:, :2].T
-        beside = (np.searchsorted(received, arrival, side="right") - 1).clip(0)
-        is_unrelated = self._stands | (np.abs(stamp - arrival - offset[beside]) > MAX_DELIVERY_LAG)
+        # Of the samples recorded just before and after a wrench, the one whose clock is more like its own.
+        before, after = ((np.searchsorted(received, arrival) + step).clip(0, len(t) - 1) for step in (-1, 0))
+        apart = np.abs(stamp - arrival - offset[[before, after]])
+        beside = np.where(apart[1] < apart[0], after, before)
+        is_unrelated = self._stands | (apart.min(axis=0) > MAX_DELIVERY_LAG)
         if (is_unrelated & (np.abs(arrival - received[beside]) < MAX_DELIVERY_LAG)).any():
             self._damage.remark(
                 "wrench_clock",

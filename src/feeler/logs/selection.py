@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from feeler.errors import LogError
-from feeler.logs.column_map import EFFORTS, SIGNALS, SWITCHES, Clock, ColumnMap, Signal
+from feeler.logs.column_map import EFFORTS, SIGNALS, SWITCHES, ClockTable, ColumnMap, Signal
 from feeler.logs.conversions import Conversion
 from feeler.logs.damage import Damage, listing
-from feeler.logs.layouts import Column, has_known_unit, known_columns, locate, plain_names
+from feeler.logs.layouts import Column, count_known, has_known_unit, known_columns, locate, plain_names
 from feeler.logs.loads import LOAD_UNITS
 from feeler.logs.tables import LogTable
 from feeler.logs.units import JOINT_UNITS, TIME_UNITS, joint_units, split_unit, unit_size
@@ -95,7 +95,7 @@ class Selection:
                 places += locate(path, bare_names(names) if is_bare else names, [name], remedy)
         return places
 
-    def add_clock(self, clock: Clock, known: Column | None, key: str = "time") -> None:
+    def add_clock(self, clock: ClockTable, known: Column | None, key: str = "time") -> None:
         """Take the time from the column that `clock` names, or else from the `known` one."""
         if clock.rate:
             self.rate, self._start = clock.rate, clock.offset
@@ -110,7 +110,7 @@ class Selection:
         self.units["time"] = [unit]
         self._take("t", places[0], Conversion(per_si, clock.scale, clock.offset))
 
-    def add_signal(self, name: str, signal: Signal, places: Sequence[int], is_si: bool) -> None:
+    def _add_signal(self, name: str, signal: Signal, places: Sequence[int], is_si: bool) -> None:
         """Take one of `SIGNALS` from these columns. If `is_si`, nothing needs to state their unit."""
         plain = plain_names(SIGNALS[name], self.robot.joint_count)
         first = self.table.names[places[0]] if places else ""
@@ -130,6 +130,22 @@ class Selection:
                 self.units[name].append(unit)
             self._take(plain[number], place, Conversion(per_si * (sign or 1), *others))
 
+    def add_named(self, name: str, signal: Signal) -> None:
+        """Take a signal from the columns that the map names, a known layout's, or all but the clock."""
+        names, count = self.table.names, len(plain_names(SIGNALS[name], self.robot.joint_count))
+        if signal.references:
+            self._add_signal(name, signal, self.find(signal.references), is_si=False)
+        elif count_known(bare_names(names)):
+            own = EFFORTS if name in EFFORTS else [SIGNALS[name]]
+            self.add_known(self.known({"t", *SIGNALS.values()}.difference(own)), {name: signal})
+        elif len(names) in (count, count + 1):
+            self._add_signal(name, signal, range(len(names) - count, len(names)), is_si=False)
+        if name not in self.units:
+            raise LogError(
+                f"{self.column_map.path}: [{name}] names no columns, and {self.table.path} has "
+                f"{len(names)}. Give `columns`."
+            )
+
     def add_known(self, known: Mapping[str, Column], signals: Mapping[str, Signal]) -> None:
         """Take every signal that is among the `known` columns, with what the map's `signals` say of it."""
         for name, key in SIGNALS.items():
@@ -142,7 +158,7 @@ class Selection:
                     f"{self.column_map.path}: has [{other}], but {self.table.path} holds {name}. Name the "
                     f"table [{name}]. Or, if the values really are {other}, give their `unit` there."
                 )
-            self.add_signal(other or name, signals.get(other or name, Signal()), places, is_si=True)
+            self._add_signal(other or name, signals.get(other or name, Signal()), places, is_si=True)
 
     def _known_units(self, name: str, number: int) -> dict[str, float]:
         if name in JOINT_UNITS:

@@ -8,10 +8,10 @@ import polars as pl
 
 from feeler.arrays import Floats
 from feeler.errors import LogError
-from feeler.logs.column_map import EFFORTS, SIGNALS, Clock, ColumnMap, Signal
+from feeler.logs.column_map import ClockTable, ColumnMap, Signal
 from feeler.logs.damage import Damage
 from feeler.logs.kinds import BAGS, kind_of
-from feeler.logs.layouts import TIME_NAMES, count_known, plain_names
+from feeler.logs.layouts import TIME_NAMES
 from feeler.logs.order import MAX_DISORDER
 from feeler.logs.resampling import is_held, longest_step, resample
 from feeler.logs.selection import Selection, bare_names
@@ -75,7 +75,7 @@ class SideFile:
             clock = column_map.time
         guessed = None if clock else _like_the_logs(selection, main)
         for name, signal in signals.items():
-            _add_signal(selection, name, signal)
+            selection.add_named(name, signal)
         if guessed and selection.find([guessed.column or 1])[0] in selection.places.values():
             guessed = None
         if chosen := clock or guessed:
@@ -147,11 +147,11 @@ class SideFile:
             damage.remark("unmatched_time", f"{spans}. Only the time that both have is read. {remedy}")
 
 
-def _like_the_logs(selection: Selection, main: Selection) -> Clock | None:
+def _like_the_logs(selection: Selection, main: Selection) -> ClockTable | None:
     """Return the log's own clock, if the table has a column of that name, or has no names to go by."""
     if "t" not in main.places:
         return None
-    clock, names = main.column_map.time or Clock(), bare_names(selection.table.names)
+    clock, names = main.column_map.time or ClockTable(), bare_names(selection.table.names)
     wanted = {split_unit(main.table.names[main.places["t"]])[0].lower(), *TIME_NAMES} - {""}
     named = [place for place, name in enumerate(names) if name.lower() in wanted]
     if named:
@@ -160,20 +160,3 @@ def _like_the_logs(selection: Selection, main: Selection) -> Clock | None:
         return clock.model_copy(update={"column": heading, "unit": unit})
     is_numbered = isinstance(clock.column, int) and clock.column <= len(names)
     return clock if is_numbered else None
-
-
-def _add_signal(selection: Selection, name: str, signal: Signal) -> None:
-    """Take a signal from the columns that the map names, those of a known layout, or all but the clock."""
-    names, count = selection.table.names, len(plain_names(SIGNALS[name], selection.robot.joint_count))
-    if signal.references:
-        selection.add_signal(name, signal, selection.find(signal.references), is_si=False)
-    elif count_known(bare_names(names)):
-        own = EFFORTS if name in EFFORTS else [SIGNALS[name]]
-        selection.add_known(selection.known({"t", *SIGNALS.values()}.difference(own)), {name: signal})
-    elif len(names) in (count, count + 1):
-        selection.add_signal(name, signal, range(len(names) - count, len(names)), is_si=False)
-    if name not in selection.units:
-        raise LogError(
-            f"{selection.column_map.path}: [{name}] names no columns, and {selection.table.path} has "
-            f"{len(names)}. Give `columns`."
-        )

@@ -17,7 +17,7 @@ from feeler.people.body import SIDES
 # "shoulder" is the upper arm only where nothing else is, as in Xsens.
 _TRUNK_NAMES = {
     "pelvis": ("pelvis", "hips", "hip", "midhip", "spinebase"),
-    "spine": ("spine", "spinemid", "ab", "chest"),
+    "spine": ("spine", "spinemid", "chest"),
     "neck": ("neck", "spineshoulder"),
     "head": ("head",),
 }

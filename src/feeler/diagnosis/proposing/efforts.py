@@ -12,7 +12,7 @@ from feeler.diagnosis.check import on_drives
 from feeler.diagnosis.evidence import GRAVITY, OWN, Columns
 from feeler.diagnosis.fitting import Account, Fitter, own_payload
 from feeler.diagnosis.hypotheses import MANY_OBSERVATIONS
-from feeler.diagnosis.proposing.claims import Certainty, Claim
+from feeler.diagnosis.proposing.suggestions import Certainty, Suggestion
 from feeler.diagnosis.sampler import Sampler
 from feeler.diagnosis.wording import name_joints, toml_list
 from feeler.logs.log import Log
@@ -96,8 +96,8 @@ def _with_any_tool(fitter: Fitter, account: Account) -> tuple[Account, Floats]:
     return account, fitter.fit(account, "gains").errors
 
 
-def tell_effort(gains: Gains | None, robot: Robot, said: str | None) -> tuple[str, float, Claim]:
-    """Return "current" or "torque", the effort's SI value per logged unit, and the claim for both.
+def tell_effort(gains: Gains | None, robot: Robot, said: str | None) -> tuple[str, float, Suggestion]:
+    """Return "current" or "torque", the effort's SI value per logged unit, and the suggestion for both.
 
     `said` is the kind that the log's headings or the robot file suggest.
     """
@@ -106,7 +106,7 @@ def tell_effort(gains: Gains | None, robot: Robot, said: str | None) -> tuple[st
         return (
             said or "current",
             1.0,
-            Claim("effort", said or "current", "likely" if said else "a guess", reason),
+            Suggestion("effort", said or "current", "likely" if said else "a guess", reason),
         )
     usual, kind, unit = gains.usual, None, 1.0
     known = np.median(np.abs(robot.torque_per_ampere())) if robot.drives.torque_constant else None
@@ -132,7 +132,7 @@ def tell_effort(gains: Gains | None, robot: Robot, said: str | None) -> tuple[st
         reason = (
             f"{measured} That suits no usual unit, so it may be raw counts. If it is wrong, give --effort."
         )
-        return kind, unit, Claim("effort", kind, "likely" if said else "a guess", reason)
+        return kind, unit, Suggestion("effort", kind, "likely" if said else "a guess", reason)
     value = {"current": ("current, in A", "current, in mA"), "torque": ("torque, in Nm", "torque, in mNm")}[
         kind
     ][unit < 1]
@@ -144,13 +144,13 @@ def tell_effort(gains: Gains | None, robot: Robot, said: str | None) -> tuple[st
     return (
         kind,
         unit,
-        Claim(
+        Suggestion(
             "effort", value, certainty, measured + " If it is wrong, give --effort." * (certainty != "sure")
         ),
     )
 
 
-def torque_constants(gains: Gains, unit: float, robot: Robot) -> tuple[list[float], Claim]:
+def torque_constants(gains: Gains, unit: float, robot: Robot) -> tuple[list[float], Suggestion]:
     """Return the motors' torque constants [N·m/A] for a current with `unit` amperes to the logged one."""
     values, weighed = gains.values / unit, np.flatnonzero(gains.is_weighed)
     unweighed = np.flatnonzero(~gains.is_weighed)
@@ -168,10 +168,10 @@ def torque_constants(gains: Gains, unit: float, robot: Robot) -> tuple[list[floa
             f" For {name_joints(robot, unweighed)}, too little weight acts to measure it, so it is a guess."
         )
     certainty: Certainty = "likely" if gains.fits else "a guess"
-    return constants, Claim("torque constants", f"{toml_list(constants, 8)} N·m/A", certainty, reason)
+    return constants, Suggestion("torque constants", f"{toml_list(constants, 8)} N·m/A", certainty, reason)
 
 
-def unknown_tool(gains: Gains, robot: Robot) -> tuple[dict[str, Any], Claim] | None:
+def unknown_tool(gains: Gains, robot: Robot) -> tuple[dict[str, Any], Suggestion] | None:
     """Return the [payload] that goes with the gains, if the flange carries more than the robot says."""
     if gains.payload[0] <= 0:
         return None
@@ -180,4 +180,4 @@ def unknown_tool(gains: Gains, robot: Robot) -> tuple[dict[str, Any], Claim] | N
     reason = (
         "The flange seems to carry it. If you know its mass, put that in: the torque constants depend on it."
     )
-    return payload, Claim("payload", f"{payload['mass']:g} kg", "a guess", reason)
+    return payload, Suggestion("payload", f"{payload['mass']:g} kg", "a guess", reason)

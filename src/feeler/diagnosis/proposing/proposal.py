@@ -10,9 +10,9 @@ from typing import Any
 
 from feeler.diagnosis.map_draft import MapDraft
 from feeler.diagnosis.mending import LogFile, mend
-from feeler.diagnosis.proposing.claims import Claim
 from feeler.diagnosis.proposing.efforts import tell_effort, torque_constants, unknown_tool, weigh_efforts
 from feeler.diagnosis.proposing.robot_files import with_settings
+from feeler.diagnosis.proposing.suggestions import Suggestion
 from feeler.diagnosis.proposing.survey import survey
 from feeler.diagnosis.proposing.table_map import Answers, TableMap, propose_columns
 from feeler.diagnosis.remedies import REMEDIES
@@ -43,7 +43,7 @@ class Proposal:
 
     column_map: dict[str, Any]
     settings: dict[str, Any]
-    claims: tuple[Claim, ...]
+    suggestions: tuple[Suggestion, ...]
     mended: tuple[Finding, ...]
     findings: tuple[Finding, ...]
 
@@ -51,11 +51,11 @@ class Proposal:
         """Return the part that still holds if the arm is only the likeliest of some `arms`."""
         others = f" Next come {', '.join(arms[1:4])}." if arms[1:] else ""
         reason = f"It fits best among the built-in arms.{others} A log cannot tell for sure, so give --robot."
-        claims = (
-            Claim("arm", arms[0], "a guess", reason),
-            *(one for one in self.claims if not one.is_about_robot),
+        suggestions = (
+            Suggestion("arm", arms[0], "a guess", reason),
+            *(one for one in self.suggestions if not one.is_about_robot),
         )
-        return Proposal(self.column_map, {}, claims, self.mended, ())
+        return Proposal(self.column_map, {}, suggestions, self.mended, ())
 
 
 class Proposer:
@@ -76,18 +76,18 @@ class Proposer:
         early = [*unjudged, *_OF_EFFORT, "effort_scale"]
         content, mended, _ = mend(log, _unweighed(robot), first.content, _MAP, early)
         gains = weigh_efforts(log.chunks(_unweighed(robot), content), robot)
-        kind, unit, claim = tell_effort(gains, robot, self._answers.effort or first.effort)
+        kind, unit, suggestion = tell_effort(gains, robot, self._answers.effort or first.effort)
         if self._answers.effort:
             unit = unit if kind == self._answers.effort else 1.0
-            kind, claim = self._answers.effort, Claim("effort", self._answers.effort, "given", "")
-        claims, drives, settings = [*first.claims, claim], dict[str, Any](), dict[str, Any]()
+            kind, suggestion = self._answers.effort, Suggestion("effort", self._answers.effort, "given", "")
+        suggestions, drives, settings = [*first.suggestions, suggestion], dict[str, Any](), dict[str, Any]()
         if is_ros and robot.drives.effort != kind:
             drives["effort"] = kind
         if kind == "current" and gains and not robot.drives.torque_constant:
-            drives["torque_constant"], claim = torque_constants(gains, unit, robot)
-            claims.append(claim)
+            drives["torque_constant"], suggestion = torque_constants(gains, unit, robot)
+            suggestions.append(suggestion)
             if tool := unknown_tool(gains, robot):
-                settings["payload"], claims = tool[0], [*claims, tool[1]]
+                settings["payload"], suggestions = tool[0], [*suggestions, tool[1]]
         settings |= {"drives": drives} if drives else {}
         robot = with_settings(robot, settings)
         if is_ros:  # The robot file now says what the effort is.
@@ -103,7 +103,7 @@ class Proposer:
             "torque_constant" in drives
         )  # The constants hold both.
         content, more, diagnosis = mend(log, robot, draft.content, _MAP, ignored)
-        return Proposal(content, settings, tuple(claims), mended + more, diagnosis.findings)
+        return Proposal(content, settings, tuple(suggestions), mended + more, diagnosis.findings)
 
     def likeliest_arms(self) -> list[str]:
         """Return the built-in arms that the log could be of, likeliest first."""
@@ -138,7 +138,7 @@ class Proposer:
 
     def _known_layout(self, robot: Robot) -> tuple[TableMap, bool]:
         content: dict[str, Any] = {"time": {"rate": self._answers.rate}} if self._answers.rate else {}
-        claims = [Claim("columns and units", "as the log names them", "given", "")]
+        suggestions = [Suggestion("columns and units", "as the log names them", "given", "")]
         undecided = with_settings(robot, {"drives": {"effort": None}})
         while True:
             try:
@@ -146,12 +146,14 @@ class Proposer:
             except MissingJointsError as error:
                 if "joint_names" in content or not (match := _match_joints(error.names, robot)):
                     raise
-                content["joint_names"], claim = match
-                claims.append(claim)
+                content["joint_names"], suggestion = match
+                suggestions.append(suggestion)
             except UnknownEffortError:  # Only a ROS log leaves it open.
-                return TableMap(content, claims, robot.drives.effort, -len(claims)), True
+                return TableMap(content, suggestions, robot.drives.effort, -len(suggestions)), True
             else:
-                return TableMap(content, claims, "torque" if chunk.current is None else "current", 0.0), False
+                return TableMap(
+                    content, suggestions, "torque" if chunk.current is None else "current", 0.0
+                ), False
 
 
 def _unweighed(robot: Robot) -> Robot:
@@ -159,20 +161,22 @@ def _unweighed(robot: Robot) -> Robot:
     return with_settings(robot, {"drives": {"torque_constant": None, "effort": "current"}})
 
 
-def _match_joints(names: Sequence[str], robot: Robot) -> tuple[list[str], Claim] | None:
+def _match_joints(names: Sequence[str], robot: Robot) -> tuple[list[str], Suggestion] | None:
     """Return a ROS log's names for the robot's joints: the same but for a prefix, or else by number."""
     arm = [name for name in names if not _GRIPPER.search(name)]
     alike = [[name for name in arm if name.endswith(own) or own.endswith(name)] for own in robot.joint_names]
     if all(len(own) == 1 for own in alike):
         found = [own[0] for own in alike]
-        return found, Claim(
+        return found, Suggestion(
             "joint names", listing(found), "sure", "They differ from the robot's by a prefix."
         )
     if len(arm) != robot.joint_count:
         return None
     if len({re.sub(r"\d+", "", name) for name in arm}) == 1:
         found = sorted(arm, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
-        return found, Claim("joint names", listing(found), "likely", "They are numbered from base to tool.")
-    return arm, Claim(
+        return found, Suggestion(
+            "joint names", listing(found), "likely", "They are numbered from base to tool."
+        )
+    return arm, Suggestion(
         "joint names", listing(arm), "a guess", "This is the log's order. It must be base to tool."
     )

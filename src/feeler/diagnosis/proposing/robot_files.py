@@ -13,16 +13,20 @@ from feeler.robot.model import Robot
 
 
 class Description:
-    """What the user gave as the robot, with a `tip` and xacro's arguments if it needs them.
+    """What the user gave as the robot, with a `tip`, xacro's arguments and packages if it needs them.
 
     Attributes:
         robot: The arm.
         is_complete: Whether `--robot` can take it as it was given.
     """
 
-    def __init__(self, source: str, tip: str | None, xacro_args: Mapping[str, str]) -> None:
+    def __init__(
+        self, source: str, tip: str | None, xacro_args: Mapping[str, str], packages: Mapping[str, str]
+    ) -> None:
         self._source = source
-        self._options = {key: value for key, value in (("tip", tip), ("xacro_args", xacro_args)) if value}
+        folders = {name: Path(folder).resolve().as_posix() for name, folder in packages.items()}
+        options = {"tip": tip, "xacro_args": xacro_args, "packages": folders}
+        self._options = {key: value for key, value in options.items() if value}
         self._is_file = Path(source).suffix.lower() in DESCRIPTION_SUFFIXES
         self.is_complete = not self._is_file and source.lower() not in BUILT_IN_ARMS
         if not self._options:
@@ -30,7 +34,7 @@ class Description:
             return
         if not self._is_file:
             raise SettingError(
-                "--tip and --xacro-arg are about a URDF, xacro or MJCF file. Give one as --robot."
+                "--tip, --xacro-arg and --package are about a URDF, xacro or MJCF file. Give one as --robot."
             )
         with TemporaryDirectory() as folder:
             self.write(draft := Path(folder, f"{Path(source).stem}.toml"), {}, [])

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feeler.diagnosis.proposing.claims import Certainty, Claim
 from feeler.diagnosis.proposing.columns import Group, Layout, layouts, named_as
+from feeler.diagnosis.proposing.suggestions import Certainty, Suggestion
 from feeler.diagnosis.proposing.survey import Survey, TimeColumn
 from feeler.errors import LogError, SettingError
 from feeler.logs.damage import listing
@@ -41,7 +41,7 @@ class TableMap(NamedTuple):
     """
 
     content: dict[str, Any]
-    claims: list[Claim]
+    suggestions: list[Suggestion]
     effort: str | None
     score: float
 
@@ -96,10 +96,10 @@ def _as_map(
         return [table.names[place] if is_named else place + 1 for place in group]
 
     content: dict[str, Any] = {"time": {"rate": answers.rate}}
-    claims = [Claim("time", f"{answers.rate or 0:g} Hz", "given", "")]
+    suggestions = [Suggestion("time", f"{answers.rate or 0:g} Hz", "given", "")]
     if clock:
         content["time"] = {"column": columns((clock.place,))[0], "unit": clock.unit}
-        claims = [_time_claim(clock, _in_words(columns((clock.place,))), bool(speed_units))]
+        suggestions = [_time_suggestion(clock, _in_words(columns((clock.place,))), bool(speed_units))]
     content["position"] = {"columns": columns(best.position), "unit": _one_or_each(best.units)}
     for subject, key in (("position", "position"), ("effort columns", "effort")):
         certainty, reason, rival = _judge(found, key, named_as(table.names, getattr(best, key)))
@@ -109,15 +109,17 @@ def _as_map(
             key == "position"
         )
         is_given = getattr(answers, f"{key}_columns")
-        claims.append(
-            Claim(subject, value, "given", "") if is_given else Claim(subject, value, certainty, reason)
+        suggestions.append(
+            Suggestion(subject, value, "given", "")
+            if is_given
+            else Suggestion(subject, value, certainty, reason)
         )
     if best.velocity and speed_units:
         content["velocity"] = {"columns": columns(best.velocity), "unit": _one_or_each(speed_units)}
         value = f"{_in_words(columns(best.velocity))}, in {'/'.join(dict.fromkeys(speed_units))}"
-        claims.insert(
+        suggestions.insert(
             2,
-            Claim(
+            Suggestion(
                 "velocity",
                 value,
                 "sure" if best.moving > 0.5 else "likely",
@@ -127,9 +129,14 @@ def _as_map(
     else:
         reason = "No columns follow the position's slope, so feeler derives it."
         if best.velocity:
-            reason = f"The {_in_words(columns(best.velocity))} are {best.velocity_ratio:.3g} times the position's slope, so the clock or a unit may be wrong."
-            claims[:2] = [Claim(one.subject, one.value, "a guess", reason) for one in claims[:2]]
-        claims.insert(2, Claim("velocity", "none", "likely", reason))
+            reason = (
+                f"The {_in_words(columns(best.velocity))} are {best.velocity_ratio:.3g} times the position's "
+                "slope, so the clock or a unit may be wrong."
+            )
+            suggestions[:2] = [
+                Suggestion(one.subject, one.value, "a guess", reason) for one in suggestions[:2]
+            ]
+        suggestions.insert(2, Suggestion("velocity", "none", "likely", reason))
     said = named_as(table.names, best.effort) & {"current", "torque"}
     effort = said.pop() if len(said) == 1 else None
     kind = answers.effort or effort or "current"
@@ -139,16 +146,16 @@ def _as_map(
         unit if unit_size(unit, own) else next(iter(own)) for unit, own in zip(stated, known, strict=True)
     ]
     content[kind] = {"columns": columns(best.effort), "unit": _one_or_each(units)}
-    return TableMap(content, claims, effort, best.score)
+    return TableMap(content, suggestions, effort, best.score)
 
 
-def _time_claim(clock: TimeColumn, column: str, has_velocity: bool) -> Claim:
+def _time_suggestion(clock: TimeColumn, column: str, has_velocity: bool) -> Suggestion:
     value = f"{column}, in {clock.unit}"
     if has_velocity:
-        return Claim("time", value, "sure", "It rises steadily, and the velocity agrees with it.")
+        return Suggestion("time", value, "sure", "It rises steadily, and the velocity agrees with it.")
     if clock.is_stated:
-        return Claim("time", value, "sure", "Its heading says so.")
-    return Claim(
+        return Suggestion("time", value, "sure", "Its heading says so.")
+    return Suggestion(
         "time",
         value,
         "likely",

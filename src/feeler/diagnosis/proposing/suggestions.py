@@ -7,7 +7,7 @@ Certainty = Literal["given", "sure", "likely", "a guess"]
 
 
 @dataclass(frozen=True)
-class Claim:
+class Suggestion:
     """One thing that `feeler init` proposes.
 
     Attributes:
