@@ -20,17 +20,12 @@ from feeler.robot.xml_files import expand_xacro
 from tests.robot.oracle import Oracle, mujoco_terms
 
 INTERBOTIX = ("px100", "px150", "rx150", "rx200", "vx250", "vx300", "vx300s", "wx200", "wx250", "wx250s")
-KUKA = {"kuka_resources": "kuka_description/kuka_resources"}
 # Each arm's file, and the packages whose folders have other names.
 XACRO = {name: (f"trossen_descriptions/urdf/{name}.urdf.xacro", {}) for name in INTERBOTIX}
-XACRO |= {
-    name: (
-        f"kuka_description/kuka_{name}/urdf/{file}.xacro",
-        KUKA | {f"kuka_{name}_support": f"kuka_description/kuka_{name}"},
-    )
-    for name, file in (("kr16", "kr16_2"), ("kr210", "kr210l150"))
-}
-XACRO["irb140"] = ("abb_irb140_description/urdf/irb140.xacro", {"abb_irb140": "abb_irb140_description"})
+XACRO["kr16"] = (
+    "kuka_description/kuka_kr16/urdf/kr16_2.xacro",
+    {"kuka_kr16_support": "kuka_description/kuka_kr16"},
+)
 MJCF = ("iiwa", "jaco", "kinova3", "panda", "sawyer", "ur5e", "xarm7")
 
 

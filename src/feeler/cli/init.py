@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from feeler.cli.check import print_findings, without_name
-from feeler.cli.options import AsJson, LogPath, Topic, WrenchTopic
+from feeler.cli.options import AsJson, LogPath, Topic, WrenchTopic, parse_numbers
 from feeler.cli.output import as_options, check_new_files, check_outputs, print_json, print_line, suggest
 from feeler.errors import SettingError
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _Columns = Annotated[str | None, Option(metavar="A-B", help="Their numbers from 1, as 2-7 or 2,5,8.")]
 # A calibration on a log with one of these would be wrong, or would fail.
-_UNFIT = ("little_motion", "too_short", "low_rate", "no_effort", "slow_effort", "model_mismatch")
+_UNFIT = ("little_motion", "too_short", "low_rate", "no_effort", "slow_effort")
 
 
 def init(
@@ -31,6 +31,9 @@ def init(
     rate: Annotated[float | None, Option(metavar="HZ", help="The rate of a table with no clock.")] = None,
     position_columns: _Columns = None,
     effort_columns: _Columns = None,
+    torque_constants: Annotated[
+        str | None, Option(metavar="K1,K2,...", help="Of the motors [N·m/A], if you know them.")
+    ] = None,
     tip: Annotated[str | None, Option(metavar="LINK", help="The link at which the arm ends.")] = None,
     xacro_arg: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="May be given several times.")
@@ -55,7 +58,8 @@ def init(
     files = {what: Path(f"{stem}.{what}.toml") for what in ("robot", "map")}
     check_new_files(() if force else files.values(), "Give --force to replace it, or another folder with -o.")
     columns = _parse_columns("position", position_columns), _parse_columns("effort", effort_columns)
-    proposer = Proposer(LogFile(log, topic, wrench_topic), Answers(effort, rate, *columns))
+    constants = parse_numbers("torque-constants", torque_constants) if torque_constants else None
+    proposer = Proposer(LogFile(log, topic, wrench_topic), Answers(effort, rate, *columns, constants))
     arms = [robot] if robot else proposer.likeliest_arms()
     description = Description(
         arms[0], tip, _parse_pairs("xacro-arg", xacro_arg), _parse_pairs("package", package)
@@ -78,7 +82,12 @@ def init(
         answers = as_options(
             effort=effort, rate=rate, position_columns=position_columns, effort_columns=effort_columns
         )
-        answers += [*topics, *["-o", output] * (output != Path()), *["--force"] * bool(files or force)]
+        answers += [
+            *as_options(torque_constants=torque_constants),
+            *topics,
+            *["-o", output] * (output != Path()),
+            *["--force"] * bool(files or force),
+        ]
         command = ["init", log, "--robot", arms[0], *answers]
     if not as_json:
         _print_proposal(proposal, list(files.values()), log)
@@ -155,7 +164,11 @@ def _next_step(
     proposal: "Proposal", log: Path, reading: list[object], stem: Path
 ) -> tuple[str, list[object]]:
     """Return what to do next, and the command for it. `reading` are the options that read the log."""
-    kinds = [finding.kind for finding in proposal.findings]
+    # With one or two joints at rest, the others can still be calibrated.
+    kinds = [one.kind for one in proposal.findings if one.kind != "little_motion" or len(one.joints) > 2]
+    if "model_mismatch" in kinds:
+        lead = "The log does not fit the model. Answer the guesses above, or correct the files. Then run:"
+        return lead, ["check", log, *reading]
     if unfit := [kind for kind in _UNFIT if kind in kinds]:
         lead = (
             f"This log is not fit to calibrate on ({', '.join(unfit)}). Next, record the untouched arm while "
@@ -163,8 +176,9 @@ def _next_step(
         )
         return lead, ["excite", *reading[:2], "-o", f"{stem}.excite.csv"]
     unknowns = {
-        "torque-constants": "torque_constant" in proposal.settings.get("drives", {})
-        or "no_torque_constants" in kinds,
+        "torque-constants": any(
+            one.subject == "torque constants" and one.certainty != "given" for one in proposal.suggestions
+        ),
         "payload": "payload" in proposal.settings or "payload" in kinds,
         "gravity": "gravity_direction" in kinds,
     }

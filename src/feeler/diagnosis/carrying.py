@@ -12,9 +12,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from feeler.arrays import Flags, Floats, Ints
+from feeler.diagnosis.account import Account
 from feeler.diagnosis.cables import Cable, drift_columns
 from feeler.diagnosis.evidence import OWN, Columns
-from feeler.diagnosis.fitting import Account, Fitter, Regressed
+from feeler.diagnosis.fitting import Fitter, Regressed
 from feeler.diagnosis.windows import Windows
 from feeler.robot.kinematics import flange_pose
 from feeler.robot.model import Robot

@@ -9,7 +9,8 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from feeler.diagnosis.fitting import Account, Fit, Fitter
+from feeler.diagnosis.account import Account
+from feeler.diagnosis.fitting import Fit, Fitter
 from feeler.diagnosis.hypotheses import Cause, Hypotheses
 
 DECISIVE_EVIDENCE = 30.0

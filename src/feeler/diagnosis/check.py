@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from feeler.diagnosis.account import Account
 from feeler.diagnosis.bursts import check_dropouts, check_encodings, check_refresh
 from feeler.diagnosis.causes import Explanation, explain
 from feeler.diagnosis.findings import to_findings
-from feeler.diagnosis.fitting import Account, Fitter
+from feeler.diagnosis.fitting import Fitter
 from feeler.diagnosis.hypotheses import Hypotheses
 from feeler.diagnosis.inertias import check_inertias
 from feeler.diagnosis.lags import check_effort_lag, check_velocity_lag
@@ -138,7 +139,7 @@ class Inspector:
         return [*clock, *units, *slow, *speeds, *efforts]
 
     def _model_findings(self, windows: Windows) -> list[Finding]:
-        robot, findings = self._robot, []
+        robot, findings, still = self._robot, [], _little_motion(windows, self._robot)
         if robot.massless_links:
             message = (
                 f"{robot.name} gives no mass for {listing(robot.massless_links)}, so efforts, order and "
@@ -148,9 +149,7 @@ class Inspector:
             joints = tuple(joint for joint, link in links if link.name in robot.massless_links)
             findings.append(Finding("no_masses", message, joints, "note"))
             if len(joints) > robot.joint_count / 2:
-                return findings
-        least = [_LEAST_RANGE[link.type] for link in robot.driven_links]
-        still = np.flatnonzero(np.ptp(windows.q, axis=0) < least)
+                return findings + still
         if not (windows.even & windows.settled).any():
             message = (
                 "`tool_contact` is on, or the payload changes, in all of the log, so it is not held against "
@@ -175,14 +174,7 @@ class Inspector:
             declares = self._sampler.declarations.has_mass and not impossible
             causes = self._causes(windows, Hypotheses(fitter, self._is_current).as_given(), declares)
             findings += [one for one in causes if not (impossible and one.kind == "changing_load")]
-        if len(still):
-            message = (
-                f"{{joints}} hardly move{'s' * (len(still) in (1, robot.joint_count))}, so a wrong sign, "
-                "order, gravity or payload may be missed or misnamed. Check a log in which every joint "
-                "moves, such as one of the motion from `feeler excite`."
-            )
-            findings.append(replace(about_joints("little_motion", message, robot, still), severity="note"))
-        return findings
+        return findings + still
 
     def _causes(self, windows: Windows, account: Account, declares: bool) -> list[Finding]:
         """Weigh the loads and search for mistakes in turn, since either can hide the other."""
@@ -204,6 +196,18 @@ class Inspector:
             )
         fits = all(finding.kind != "model_mismatch" for finding in findings)
         return [*(loads.declared if fits else ()), *loads.changing, *findings]
+
+
+def _little_motion(windows: Windows, robot: Robot) -> list[Finding]:
+    least = [_LEAST_RANGE[link.type] for link in robot.driven_links]
+    if not len(still := np.flatnonzero(np.ptp(windows.q, axis=0) < least)):
+        return []
+    message = (
+        f"{{joints}} hardly move{'s' * (len(still) in (1, robot.joint_count))}, so a wrong sign, order, "
+        "gravity or payload may be missed or misnamed. Check a log in which every joint moves, such as one "
+        "of the motion from `feeler excite`."
+    )
+    return [replace(about_joints("little_motion", message, robot, still), severity="note")]
 
 
 def _dead_joints(windows: Windows, robot: Robot, given: Account, explanation: Explanation) -> list[int]:

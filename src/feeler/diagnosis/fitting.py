@@ -5,17 +5,18 @@ fitted within what is plausible: friction, rotors, an offset, errors of the mass
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from feeler.arrays import Floats
 from feeler.calibration.solver import UNIT_INERTIAS
-from feeler.diagnosis.cables import Cable, cable_columns
+from feeler.diagnosis.account import Account
+from feeler.diagnosis.cables import cable_columns
 from feeler.diagnosis.evidence import DRY, GRAVITY, INERTIAL, LOAD, OWN, POSITIVE, Columns, Solved, solve
+from feeler.diagnosis.torques import gravity_torques, own_payload, rigid_torques
 from feeler.diagnosis.windows import Windows
-from feeler.robot.dynamics import drive_terms
 from feeler.robot.friction import sublinear_shape
 from feeler.robot.geometry import move_inertia
 from feeler.robot.model import Robot
@@ -30,44 +31,6 @@ _STANDING = 0.05  # [rad or m]
 _STUCK_WEIGHT = 0.1  # A standing joint holds the same unknown torque from window to window.
 _MOST_CABLE = 4.0  # In small torques; beyond it, the model is more likely wrong.
 _CREEP = 0.01  # [rad/s or m/s]
-_STEP = 1e-4  # [s], for the momentum's derivative.
-
-
-@dataclass(frozen=True)
-class Account:
-    """One way to read a log against a robot.
-
-    Attributes:
-        order: For each joint, the log's column that holds it.
-        directions: With `zeros`, each joint's true position is direction × logged + zero.
-        gains: Torque per unit of logged effort, for each joint.
-        gravity: In the base frame [m/s²].
-        payload: Mass [kg] and first moment [kg·m] in the flange's frame, beyond the robot's own.
-        weightless: Whether the controller has taken its own model of gravity off the efforts.
-        cable: Which loads that depend on the pose are left free, if any.
-        couplings: Each is a joint, from 0, and the factor with which the one before it is added in the log.
-    """
-
-    order: tuple[int, ...]
-    directions: tuple[float, ...]
-    zeros: tuple[float, ...]
-    gains: tuple[float, ...]
-    gravity: tuple[float, ...]
-    payload: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
-    weightless: bool = False
-    cable: Cable = ""
-    couplings: tuple[tuple[int, int], ...] = ()
-
-    @classmethod
-    def as_logged(cls, robot: Robot) -> "Account":
-        """Return the account that changes nothing, and takes the efforts for torques."""
-        count = robot.joint_count
-        return cls(tuple(range(count)), (1.0,) * count, (0.0,) * count, (1.0,) * count, robot.gravity)
-
-    @property
-    def motion(self) -> tuple[tuple[object, ...], ...]:
-        """All that the rigid-body torques depend on."""
-        return self.gravity, self.order, self.directions, self.zeros, self.couplings
 
 
 class Fit(NamedTuple):
@@ -244,13 +207,13 @@ class Fitter:
     def payload_weights(self, account: Account) -> Floats:
         """Return the payload's columns (joints, windows, 4) with no inertia."""
         robot, q = self.robot.model_copy(update={"gravity": account.gravity}), self.positions(account)
-        return np.stack([_weight(robot, q, unit) for unit in self._payloads], axis=-1)
+        return np.stack([gravity_torques(robot, q, unit) for unit in self._payloads], axis=-1)
 
     def any_gravity(self, account: Account) -> Columns:
         """Return the shared columns of a change of gravity."""
         q = self.positions(account)
         arms = (self.robot.model_copy(update={"gravity": axis}) for axis in np.eye(3).tolist())
-        return Columns(np.stack([_weight(arm, q) for arm in arms], axis=-1), np.full(3, 20.0))
+        return Columns(np.stack([gravity_torques(arm, q) for arm in arms], axis=-1), np.full(3, 20.0))
 
     def fit(self, account: Account, freed: Freed = "") -> Fit:
         """Fit an account. What is `freed` may take any value, and is estimated as a change to the account."""
@@ -280,11 +243,6 @@ class Fitter:
         )
 
 
-def own_payload(robot: Robot) -> Floats:
-    """Return the mass [kg] and first moment [kg·m], (4,), of the robot file's payload."""
-    return robot.payload.pseudo_inertia[3, [3, 0, 1, 2]] if robot.payload else np.zeros(4)
-
-
 def _weights(windows: Windows) -> Floats:
     """Return how much of an independent observation each window is."""
     if np.ptp(windows.q, axis=0).max() < _CELL:
@@ -295,22 +253,6 @@ def _weights(windows: Windows) -> Floats:
     _, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)
     weights = 1 / np.maximum(counts[cell], 2)
     return np.asarray(weights * min(1, _MOST_OBSERVATIONS / weights.sum()))
-
-
-def _weight(robot: Robot, q: Floats, inertias: Floats | None = None) -> Floats:
-    """Return g(q) on the drives (joints, windows)."""
-    return drive_terms(robot, q, q, inertias).gravity.T
-
-
-def rigid_torques(
-    robot: Robot, q: Floats, dq: Floats, ddq: Floats, inertias: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """Return g(q) and ṗ − Cᵀq̇ (Eq. 7) on the drives, each in the shape of `q`."""
-    around = (np.stack([x - _STEP * rate, x + _STEP * rate]) for x, rate in ((q, dq), (dq, ddq)))
-    positions, speeds = (x.reshape(-1, q.shape[-1]) for x in around)
-    terms = drive_terms(robot, positions, robot.drives.speeds(speeds), inertias)
-    momentum, gravity, coriolis = (term.reshape(2, *q.shape) for term in terms)
-    return gravity.mean(axis=0), (momentum[1] - momentum[0]) / (2 * _STEP) - coriolis.mean(axis=0)
 
 
 def _quantile(values: Floats, weights: Floats, share: float) -> Floats:

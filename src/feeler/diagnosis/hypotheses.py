@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from feeler.arrays import Flags, Floats
+from feeler.arrays import Flags
+from feeler.diagnosis.account import Account, alphabetical_order, coupled, frozen, miscounted, swaps
 from feeler.diagnosis.cables import Cable, drift_columns, mass_columns
-from feeler.diagnosis.fitting import Account, Fit, Fitter
+from feeler.diagnosis.fitting import Fit, Fitter
 
 # The evidence [nats] that each cause must gain: more for one that is rarer, or has more ways to fit by luck.
 _PRICES = {
@@ -65,11 +65,6 @@ class Cause(NamedTuple):
         return np.flatnonzero(np.any(changes, axis=0)).tolist()
 
 
-def alphabetical_order(names: tuple[str, ...]) -> tuple[int, ...]:
-    """Return each joint's column in a log that is sorted by name."""
-    return tuple(sorted(names).index(name) for name in names)
-
-
 class Hypotheses:
     """Proposes mistakes for one log, and fits each.
 
@@ -86,7 +81,7 @@ class Hypotheses:
         self._knows_gains = not is_current or self._constants is not None
         self._given = Account.as_logged(robot)
         if is_current and self._constants is not None:
-            self._given = replace(self._given, gains=_frozen(self._constants))
+            self._given = replace(self._given, gains=frozen(self._constants))
 
     def as_given(self) -> Account:
         """Return the account that takes the log and the robot at their word."""
@@ -120,7 +115,7 @@ class Hypotheses:
         if leader.kind == "pose_dependent_load" and self.odd_joints(fit).any():
             return self.costly(leader.before, fit)
         joints = {"sign_flipped": leader.changed("gains"), "gravity_direction": self._joints[:2]}
-        return list(self._positions(leader.before, joints.get(leader.kind, ())))
+        return self._positions(leader.before, joints.get(leader.kind, ()))
 
     def mends(self, cause: Cause, before: Fit) -> bool:
         """Tell whether the joints that a cause changes then fit, rather than misfit a little less."""
@@ -140,10 +135,10 @@ class Hypotheses:
     def _with_best_gains(self, account: Account) -> Account:
         gains = self._fitter.rough_gains(account)
         for _ in range(2):
-            fit = self._fitter.fit(replace(account, gains=_frozen(gains)), "gains")
+            fit = self._fitter.fit(replace(account, gains=frozen(gains)), "gains")
             factors = 1 + fit.freed
             gains = gains / np.where(fit.errors < 0.3 * factors, factors, 1.0)
-        return replace(account, gains=_frozen(gains))
+        return replace(account, gains=frozen(gains))
 
     def _signs(self, account: Account, fit: Fit) -> Iterator[Cause]:
         def flipped(joints: list[int], further: int) -> Cause:
@@ -174,7 +169,7 @@ class Hypotheses:
         if self._constants is not None:
             kind = "torque_as_current" if self._is_current else "current_as_torque"
             gains = np.multiply(account.gains, self._constants ** (-1 if self._is_current else 1))
-            yield self.attempt(kind, account, replace(account, gains=_frozen(gains)))
+            yield self.attempt(kind, account, replace(account, gains=frozen(gains)))
         best = self._with_best_gains(account)
         factors = np.abs(np.divide(best.gains, account.gains))
         sure = self._fitter.fit(best, "gains").errors < _SURE_GAIN
@@ -187,10 +182,10 @@ class Hypotheses:
             factors = np.where(wrong, factors, 1.0)
         # Geared joints give some N·m for each ampere.
         if not self._is_current and self._constants is None and 2 < np.median(factors) < 200:
-            after = replace(account, gains=_frozen(np.copysign(factors * account.gains, best.gains)))
+            after = replace(account, gains=frozen(np.copysign(factors * account.gains, best.gains)))
             yield self.attempt("current_as_torque", account, after, _FITTED_GAINS)
         else:
-            after = replace(account, gains=_frozen(factors * account.gains))
+            after = replace(account, gains=frozen(factors * account.gains))
             yield self.attempt("effort_scale", account, after, _FURTHER_JOINT * (wrong.sum() - 1))
 
     def _unit_gains(self, account: Account, fit: Fit) -> Iterator[Cause]:
@@ -215,7 +210,7 @@ class Hypotheses:
             and -1.3 * carried - 0.2 * fitter.mass < mass < 1.5 * fitter.mass
             and np.linalg.norm(fit.freed[1:]) < 0.5 * abs(mass) * self._robot.levers.max()
         ):
-            yield self.attempt("payload", account, replace(account, payload=_frozen(fit.freed)))
+            yield self.attempt("payload", account, replace(account, payload=frozen(fit.freed)))
 
     def _gravity(self, account: Account) -> Iterator[Cause]:
         if account.weightless:
@@ -227,7 +222,7 @@ class Hypotheses:
         if np.linalg.norm(gravity) > 0.2 * strength:
             gravity *= strength / np.linalg.norm(gravity)
             if np.linalg.norm(gravity - given) > _LEAST_TILT[self._fitter.calibrated] * strength:
-                yield self.attempt("gravity_direction", account, replace(account, gravity=_frozen(gravity)))
+                yield self.attempt("gravity_direction", account, replace(account, gravity=frozen(gravity)))
 
     def _cables(self, account: Account) -> Iterator[Cause]:
         """Offer a cable only for what no wrong mass, tilt or drift explains; those too vary with the pose."""
@@ -260,13 +255,13 @@ class Hypotheses:
         """Try the usual mounts one by one, since unknown gains keep gravity from being solved for."""
         for gravity in 9.81 * np.vstack([np.eye(3), -np.eye(3)]):
             if np.linalg.norm(gravity - account.gravity) > 5:
-                yield self.attempt("gravity_direction", account, replace(account, gravity=_frozen(gravity)))
+                yield self.attempt("gravity_direction", account, replace(account, gravity=frozen(gravity)))
 
     def _orders(self, account: Account, fit: Fit) -> Iterator[Cause]:
         """Climb from the usual wrong orders, by swapping two joints at a time."""
         given, alphabetical = account.order, alphabetical_order(self._robot.joint_names)
         tried: dict[tuple[int, ...], Cause] = {}
-        orders = [alphabetical, given[::-1], given[1:] + given[:1], given[-1:] + given[:-1], *_swaps(given)]
+        orders = [alphabetical, given[::-1], given[1:] + given[:1], given[-1:] + given[:-1], *swaps(given)]
         for _ in self._joints:
             accounts = [replace(account, order=order) for order in sorted({*orders} - {given, *tried})]
             if not accounts:
@@ -277,42 +272,19 @@ class Hypotheses:
                 surcharge = _ALPHABETICAL if one.order == alphabetical else _FURTHER_JOINT * (moved - 2)
                 tried[one.order] = self.attempt("joint_order", account, one, surcharge)
             best = min(tried.values(), key=lambda cause: cause.cost)
-            orders = _swaps(best.after.order) if best.fit.cost < fit.cost else []
+            orders = swaps(best.after.order) if best.fit.cost < fit.cost else []
         yield from tried.values()
 
-    def _positions(self, account: Account, joints: Iterable[int]) -> Iterator[Cause]:
-        changed = []
-        for joint in joints:
-            link, own = self._robot.driven_links[joint], np.eye(len(self._joints))[joint]
-            backwards = replace(account, directions=_frozen((1 - 2 * own) * account.directions))
-            changed.append(("position_reversed", backwards))
-            changed.append(
-                ("position_reversed", replace(backwards, gains=_frozen((1 - 2 * own) * account.gains)))
-            )
-            for turn in (-np.pi / 2, np.pi / 2, np.pi) if link.type == "revolute" else ():
-                changed.append(("zero_offset", replace(account, zeros=_frozen(turn * own + account.zeros))))
+    def _attempts(self, account: Account, changed: list[tuple[str, Account]]) -> list[Cause]:
         self._fitter.prepare([account, *(one for _, one in changed)])
-        for kind, one in changed:
-            yield self.attempt(kind, account, one)
+        return [self.attempt(kind, account, one) for kind, one in changed]
 
-    def _couplings(self, account: Account) -> Iterator[Cause]:
-        """Try each angle as counted from the link before the last, as a Fanuc counts its third."""
-        turns = [link.type == "revolute" for link in self._robot.driven_links]
-        accounts = [
-            replace(account, couplings=(*account.couplings, (joint, factor)))
-            for joint in self._joints[1:]
-            if turns[joint] and turns[joint - 1]
-            for factor in (1, -1)
-        ]
-        self._fitter.prepare([account, *accounts])
-        causes = (self.attempt("coupled_joints", account, one) for one in accounts)
+    def _positions(self, account: Account, joints: Iterable[int]) -> list[Cause]:
+        return self._attempts(
+            account, [one for joint in joints for one in miscounted(account, joint, self._robot)]
+        )
+
+    def _couplings(self, account: Account) -> list[Cause]:
+        causes = self._attempts(account, [("coupled_joints", one) for one in coupled(account, self._robot)])
         # A cable on the wrist also ties one joint's torque to another's angle, but not so exactly.
-        return (cause for cause in causes if cause.fit.misfit.max() < _COUPLED_MISFIT)
-
-
-def _frozen(values: Floats) -> tuple[float, ...]:
-    return tuple(values.tolist())
-
-
-def _swaps(order: tuple[int, ...]) -> list[tuple[int, ...]]:
-    return [tuple({a: b, b: a}.get(column, column) for column in order) for a, b in combinations(order, 2)]
+        return [cause for cause in causes if cause.fit.misfit.max() < _COUPLED_MISFIT]

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from feeler.arrays import Flags, Floats
+from feeler.diagnosis.account import Account
 from feeler.diagnosis.causes import explain
 from feeler.diagnosis.evidence import GRAVITY, INERTIAL, OFFSET, ROTOR, VISCOUS
-from feeler.diagnosis.fitting import Account, Fitter
+from feeler.diagnosis.fitting import Fitter
 from feeler.diagnosis.hypotheses import MANY_OBSERVATIONS
 from feeler.diagnosis.map_draft import mendable
 from feeler.diagnosis.windows import Windows, effort_weights, thinned, velocity_weights

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from feeler.diagnosis.account import Account
 from feeler.diagnosis.carrying import ChangingLoad, find_changing_load
-from feeler.diagnosis.fitting import Account, Fitter, own_payload
+from feeler.diagnosis.fitting import Fitter
 from feeler.diagnosis.hypotheses import Cause
 from feeler.diagnosis.learned import is_learned_part
+from feeler.diagnosis.torques import own_payload
 from feeler.diagnosis.windows import Windows, thinned
 from feeler.diagnosis.wording import toml_list
 from feeler.logs.log import Finding

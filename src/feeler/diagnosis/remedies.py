@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from feeler.arrays import Floats
-from feeler.diagnosis.fitting import own_payload
-from feeler.diagnosis.hypotheses import Cause, alphabetical_order
+from feeler.diagnosis.account import alphabetical_order
+from feeler.diagnosis.hypotheses import Cause
 from feeler.diagnosis.map_draft import MapDraft
+from feeler.diagnosis.torques import own_payload
 from feeler.diagnosis.wording import toml_list
 from feeler.logs.damage import listing
 from feeler.robot.model import Robot

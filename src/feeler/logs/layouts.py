@@ -172,7 +172,7 @@ def known_columns(
         found, expected = layout.found(key, names), layout.expected(key, count)
         if found and {name.lower() for name in found} != {name.lower() for name in expected}:
             missing = [name for name in expected if name.lower() not in map(str.lower, found)]
-            raise NoLayoutError(
+            raise (LogError if len(found) < count else NoLayoutError)(
                 f"{path}: the header has {len(found)} joints ({listing(found)}), but {robot.name} has "
                 f"{count} ({expected[0]}..{expected[-1]})"
                 f"{f': no column {listing(missing)}' if missing else ''}. "

@@ -37,7 +37,7 @@ MAX_URDF_JOINTS = 300
 
 _MOVING = ("revolute", "continuous", "prismatic")
 _LOOSE = ("floating", "planar")  # Held at zero, as a base or an object beside the arm.
-_GRIPPER_WORDS = re.compile("finger|gripper|knuckle|jaw|thumb", re.IGNORECASE)
+GRIPPER_WORDS = re.compile("finger|gripper|knuckle|jaw|thumb", re.IGNORECASE)
 _ARM_SIZED = 5  # Two branches with this many joints each are two arms, not two fingers,
 _LONGEST_DIGIT = 0.2  # unless they are shorter than this from their first joint to their last [m].
 _SELF_COLLISION = "_sc"  # Franka's links with this ending are capsules, inflated by a safety distance.
@@ -163,7 +163,7 @@ class LinkTree:
     def _depth(self, joint: Element) -> int:
         """Return the most driven joints on a path down from, and with, this one."""
         deepest = max(map(self._depth, self._moving_below(self._end(joint, "child"))), default=0)
-        return deepest + (joint.find("mimic") is None and not _GRIPPER_WORDS.search(joint.get("name", "")))
+        return deepest + (joint.find("mimic") is None and not GRIPPER_WORDS.search(joint.get("name", "")))
 
     def _reach(self, link: str) -> float:
         """Return the longest way from a link, by the joints below it, to the last that moves [m]."""
@@ -217,7 +217,7 @@ class LinkTree:
         for _ in self.joints:
             mimic = joint.find("mimic")
             # A finger is locked in any case, so its leader need not exist.
-            is_finger = _GRIPPER_WORDS.search(joint.get("name", ""))
+            is_finger = GRIPPER_WORDS.search(joint.get("name", ""))
             if mimic is None or (is_finger and mimic.get("joint") not in self.joints):
                 return joint, multiplier, offset
             offset += multiplier * read_numbers(joint, mimic, "offset", "0")[0]

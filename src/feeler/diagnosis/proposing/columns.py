@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from feeler.arrays import Flags, Floats
-from feeler.diagnosis.fitting import rigid_torques
 from feeler.diagnosis.proposing.survey import Trends
+from feeler.diagnosis.torques import rigid_torques
 from feeler.logs.units import JOINT_UNITS, joint_units, split_unit, unit_size
 from feeler.robot.model import Robot
 from feeler.stages.defaults import force_unit
@@ -108,7 +108,10 @@ def _groups(names: Sequence[str], robot: Robot) -> list[Group]:
         for one in families.values()
         if count <= len(one) <= count + 2
     }
-    if len(whole) > 1:
+    # Headings that count too few joints throughout are another arm's.
+    if len(whole) > 1 or sum(len(one) for one in families.values() if 3 < len(one) < count) > 0.8 * len(
+        names
+    ):
         return sorted(whole)
     spaced = (
         range(start, start + count * stride, stride) for stride in _STRIDES for start in range(len(names))

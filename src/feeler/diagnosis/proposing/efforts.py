@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feeler.arrays import Flags, Floats
+from feeler.diagnosis.account import Account
 from feeler.diagnosis.causes import explain
 from feeler.diagnosis.check import on_drives
 from feeler.diagnosis.evidence import GRAVITY, OWN, Columns
-from feeler.diagnosis.fitting import Account, Fitter, own_payload
+from feeler.diagnosis.fitting import Fitter
 from feeler.diagnosis.hypotheses import MANY_OBSERVATIONS
 from feeler.diagnosis.proposing.suggestions import Certainty, Suggestion
 from feeler.diagnosis.sampler import Sampler
+from feeler.diagnosis.torques import own_payload
 from feeler.diagnosis.wording import name_joints, toml_list
 from feeler.logs.log import Log
 from feeler.robot.model import Robot
@@ -139,6 +141,8 @@ def tell_effort(gains: Gains | None, robot: Robot, said: str | None) -> tuple[st
     certainty: Certainty = "sure" if gains.fits and unit == 1 and kind == said else "likely"
     if said not in (None, kind) or not (gains.fits or said):
         certainty = "a guess"
+    if unit < 1 and kind == "current" and not known:
+        measured += " Raw counts look the same, and the torque constants then hold their scale."
     if said not in (None, kind):
         measured += f" It is called {said}, which does not fit."
     return (
@@ -164,9 +168,7 @@ def torque_constants(gains: Gains, unit: float, robot: Robot) -> tuple[list[floa
     constants = [float(f"{value:.3g}") for value in values / robot.drives.ratios]
     reason = "They are measured against the link masses, and are only as right as those."
     if len(unweighed):
-        reason += (
-            f" For {name_joints(robot, unweighed)}, too little weight acts to measure it, so it is a guess."
-        )
+        reason += f" Too little weight shows on {name_joints(robot, unweighed)}, so there it is a guess."
     certainty: Certainty = "likely" if gains.fits else "a guess"
     return constants, Suggestion("torque constants", f"{toml_list(constants, 8)} N·m/A", certainty, reason)
 

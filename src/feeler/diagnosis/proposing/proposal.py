@@ -10,12 +10,19 @@ from typing import Any
 
 from feeler.diagnosis.map_draft import MapDraft
 from feeler.diagnosis.mending import LogFile, mend
-from feeler.diagnosis.proposing.efforts import tell_effort, torque_constants, unknown_tool, weigh_efforts
+from feeler.diagnosis.proposing.efforts import (
+    Gains,
+    tell_effort,
+    torque_constants,
+    unknown_tool,
+    weigh_efforts,
+)
 from feeler.diagnosis.proposing.robot_files import with_settings
 from feeler.diagnosis.proposing.suggestions import Suggestion
 from feeler.diagnosis.proposing.survey import survey
 from feeler.diagnosis.proposing.table_map import Answers, TableMap, propose_columns
 from feeler.diagnosis.remedies import REMEDIES
+from feeler.diagnosis.wording import toml_list
 from feeler.errors import FeelerError, LogError
 from feeler.logs.damage import listing
 from feeler.logs.kinds import BAGS, kind_of
@@ -24,10 +31,11 @@ from feeler.logs.log import Finding
 from feeler.logs.messages import MissingJointsError, UnknownEffortError
 from feeler.robot.file import BUILT_IN_ARMS, load_robot
 from feeler.robot.model import Robot
+from feeler.robot.urdf import GRIPPER_WORDS
 
 _MAP = Path("the proposed map")
 _OF_EFFORT = ("current_as_torque", "torque_as_current")
-_GRIPPER = re.compile("finger|gripper|knuckle|jaw|thumb", re.IGNORECASE)
+_KNOWN = 100.0  # The score of a layout that needs no guess.
 
 
 @dataclass(frozen=True)
@@ -76,34 +84,66 @@ class Proposer:
         early = [*unjudged, *_OF_EFFORT, "effort_scale"]
         content, mended, _ = mend(log, _unweighed(robot), first.content, _MAP, early)
         gains = weigh_efforts(log.chunks(_unweighed(robot), content), robot)
-        kind, unit, suggestion = tell_effort(gains, robot, self._answers.effort or first.effort)
-        if self._answers.effort:
-            unit = unit if kind == self._answers.effort else 1.0
-            kind, suggestion = self._answers.effort, Suggestion("effort", self._answers.effort, "given", "")
-        suggestions, drives, settings = [*first.suggestions, suggestion], dict[str, Any](), dict[str, Any]()
-        if is_ros and robot.drives.effort != kind:
-            drives["effort"] = kind
-        if kind == "current" and gains and not robot.drives.torque_constant:
-            drives["torque_constant"], suggestion = torque_constants(gains, unit, robot)
-            suggestions.append(suggestion)
-            if tool := unknown_tool(gains, robot):
-                settings["payload"], suggestions = tool[0], [*suggestions, tool[1]]
-        settings |= {"drives": drives} if drives else {}
-        robot = with_settings(robot, settings)
-        if is_ros:  # The robot file now says what the effort is.
+        kind, unit, suggestion = self._tell_effort(gains, robot, first.effort)
+        settings, measured = self._weigh_drives(gains, unit, robot) if kind == "current" else ({}, [])
+        if is_ros:  # The robot file says what the effort is, and the map only follows.
             content = {kind if key == "current" else key: table for key, table in content.items()}
-        first_rows = next(log.chunks(robot, content))
-        read_as = "torque" if first_rows.current is None else "current"
-        draft = MapDraft(first_rows.column_map, robot, read_as, has_velocity=False)
-        if read_as != kind:
+            if robot.drives.effort != kind:
+                settings["drives"] = {"effort": kind} | settings.get("drives", {})
+        robot = with_settings(robot, settings)
+        ignored = unjudged + [*_OF_EFFORT] * bool(self._answers.effort)
+        if measured and not self._answers.torque_constants:
+            ignored += ["effort_scale", "sign_flipped"]  # The constants hold both.
+        content, more, diagnosis = mend(
+            log, robot, self._with_effort(content, robot, kind, unit), _MAP, ignored
+        )
+        suggestions = [*first.suggestions, suggestion, *measured]
+        if any(finding.kind == "model_mismatch" for finding in diagnosis.findings):
+            suggestions = [one.doubted() for one in suggestions]
+        return Proposal(content, settings, tuple(suggestions), mended + more, diagnosis.findings)
+
+    def _tell_effort(
+        self, gains: Gains | None, robot: Robot, said: str | None
+    ) -> tuple[str, float, Suggestion]:
+        """Return what `tell_effort` does, but for what the user has answered."""
+        if constants := self._answers.torque_constants:
+            robot, said = with_settings(robot, {"drives": {"torque_constant": constants}}), "current"
+        kind, unit, suggestion = tell_effort(gains, robot, self._answers.effort or said)
+        if given := self._answers.effort:
+            return given, unit if kind == given else 1.0, Suggestion("effort", given, "given", "")
+        return kind, unit, suggestion
+
+    def _weigh_drives(
+        self, gains: Gains | None, unit: float, robot: Robot
+    ) -> tuple[dict[str, Any], list[Suggestion]]:
+        """Return what a robot file lacks for a log of current: the torque constants, and a tool."""
+        if given := self._answers.torque_constants:
+            suggestion = Suggestion("torque constants", f"{toml_list(given, 8)} N·m/A", "given", "")
+            return {"drives": {"torque_constant": given}}, [suggestion]
+        if robot.drives.torque_constant:
+            return {}, []
+        if gains is None:
+            raise LogError(
+                f"{self._log.path}: its effort is taken for current, and feeler cannot know the torque "
+                f"constants: {robot.name} has no masses, or the log has no sound efforts. Give "
+                "--torque-constants, or --effort torque."
+            )
+        constants, suggestion = torque_constants(gains, unit, robot)
+        settings = {"drives": {"torque_constant": constants}}
+        if tool := unknown_tool(gains, robot):
+            return settings | {"payload": tool[0]}, [suggestion, tool[1]]
+        return settings, [suggestion]
+
+    def _with_effort(self, content: dict[str, Any], robot: Robot, kind: str, unit: float) -> dict[str, Any]:
+        """Return a map that reads the effort as this `kind`, times `unit`."""
+        first_rows = next(self._log.chunks(robot, content))
+        draft = MapDraft(
+            first_rows.column_map, robot, "torque" if first_rows.current is None else "current", False
+        )
+        if draft.effort != kind:
             draft.swap_effort()
         draft.multiply(kind, [unit] * robot.joint_count)
-        ignored = unjudged + [*_OF_EFFORT] * bool(self._answers.effort)
-        ignored += ["effort_scale", "sign_flipped"] * (
-            "torque_constant" in drives
-        )  # The constants hold both.
-        content, more, diagnosis = mend(log, robot, draft.content, _MAP, ignored)
-        return Proposal(content, settings, tuple(suggestions), mended + more, diagnosis.findings)
+        return draft.content
 
     def likeliest_arms(self) -> list[str]:
         """Return the built-in arms that the log could be of, likeliest first."""
@@ -131,7 +171,7 @@ class Proposer:
 
     def _first_map(self, robot: Robot) -> tuple[TableMap, bool]:
         """Return a map by which the log can be read at all, and whether it is a ROS log."""
-        if not any(self._answers[2:]) or kind_of(self._log.path) in BAGS:
+        if not any(self._answers.columns) or kind_of(self._log.path) in BAGS:
             with suppress(NoLayoutError):
                 return self._known_layout(robot)
         return propose_columns(self._survey(), robot, self._answers), False
@@ -149,10 +189,10 @@ class Proposer:
                 content["joint_names"], suggestion = match
                 suggestions.append(suggestion)
             except UnknownEffortError:  # Only a ROS log leaves it open.
-                return TableMap(content, suggestions, robot.drives.effort, -len(suggestions)), True
+                return TableMap(content, suggestions, robot.drives.effort, _KNOWN - len(suggestions)), True
             else:
                 return TableMap(
-                    content, suggestions, "torque" if chunk.current is None else "current", 0.0
+                    content, suggestions, "torque" if chunk.current is None else "current", _KNOWN
                 ), False
 
 
@@ -163,7 +203,7 @@ def _unweighed(robot: Robot) -> Robot:
 
 def _match_joints(names: Sequence[str], robot: Robot) -> tuple[list[str], Suggestion] | None:
     """Return a ROS log's names for the robot's joints: the same but for a prefix, or else by number."""
-    arm = [name for name in names if not _GRIPPER.search(name)]
+    arm = [name for name in names if not GRIPPER_WORDS.search(name)]
     alike = [[name for name in arm if name.endswith(own) or own.endswith(name)] for own in robot.joint_names]
     if all(len(own) == 1 for own in alike):
         found = [own[0] for own in alike]

@@ -1,6 +1,6 @@
 """The parts of a proposal, each with how sure it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Certainty = Literal["given", "sure", "likely", "a guess"]
@@ -26,6 +26,12 @@ class Suggestion:
     def is_about_robot(self) -> bool:
         """Whether it goes into the robot file, and not into the column map."""
         return self.subject in ("torque constants", "payload")
+
+    def doubted(self) -> "Suggestion":
+        """Return it as it stands once the log has failed to fit the model."""
+        if self.certainty == "given" or self.subject in ("time", "velocity"):
+            return self
+        return replace(self, certainty="a guess")
 
     def __str__(self) -> str:
         return f"{self.subject}: {self.value} ({self.certainty}). {self.reason}".rstrip()

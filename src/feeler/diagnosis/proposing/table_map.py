@@ -30,6 +30,12 @@ class Answers(NamedTuple):
     rate: float | None = None
     position_columns: Group | None = None
     effort_columns: Group | None = None
+    torque_constants: tuple[float, ...] | None = None
+
+    @property
+    def columns(self) -> tuple[Group | None, Group | None]:
+        """Those of the position and of the effort."""
+        return self.position_columns, self.effort_columns
 
 
 class TableMap(NamedTuple):
@@ -52,7 +58,7 @@ def propose_columns(table: Survey, robot: Robot, answers: Answers) -> TableMap:
     Raises:
         LogError: It has no clock, or no columns that could be the arm's.
     """
-    for group in filter(None, answers[2:]):
+    for group in filter(None, answers.columns):
         if len(group) != robot.joint_count or max(group) >= len(table.names):
             raise SettingError(
                 f"{robot.name} has {robot.joint_count} joints, and {table.path} has {len(table.names)} "
@@ -68,7 +74,7 @@ def propose_columns(table: Survey, robot: Robot, answers: Answers) -> TableMap:
         t = np.arange(len(table.values)) / answers.rate
     else:
         raise no_clock
-    found = layouts(table.trends(t), table.names, clock and clock.place, robot, *answers[2:])
+    found = layouts(table.trends(t), table.names, clock and clock.place, robot, *answers.columns)
     is_counter = clock and clock.counts_rows and not clock.is_stated
     if is_counter and not (found and _velocity_units(found[0], robot)):
         raise LogError(
@@ -103,7 +109,7 @@ def _as_map(
     content["position"] = {"columns": columns(best.position), "unit": _one_or_each(best.units)}
     for subject, key in (("position", "position"), ("effort columns", "effort")):
         certainty, reason, rival = _judge(found, key, named_as(table.names, getattr(best, key)))
-        reason += f" So do {_in_words(columns(rival))}." if rival else ""
+        reason += f" The {_in_words(columns(rival))} fit too." if rival else ""
         reason += f" If these are not the measured ones, give --{key}-columns." * (certainty != "sure")
         value = _in_words(columns(getattr(best, key))) + f", in {'/'.join(dict.fromkeys(best.units))}" * (
             key == "position"
@@ -179,10 +185,12 @@ def _judge(found: list[Layout], key: str, said: set[str]) -> tuple[Certainty, st
     )
     if best.fit < _POOR_FIT:
         return "likely" if said - {"other"} else "a guess", "They fit the arm's dynamics only poorly.", None
+    if key == "position" and "mrad" in best.units:
+        return "a guess", "Encoder counts look the same, and need `scale` and `offset` in the map.", None
     if best.moving <= 0.5:
         return "likely" if said - {"other"} else "a guess", "They suit the arm, but few joints move.", None
     is_sure = best.fit > _GOOD_FIT and lead > _CLEAR_LEAD and not rival and "other" not in said
-    return "sure" if is_sure else "likely", "They fit the arm's dynamics.", rival
+    return "sure" if is_sure else "likely", "They fit the arm's dynamics best.", rival
 
 
 def _velocity_units(layout: Layout, robot: Robot) -> list[str] | None:
