@@ -11,6 +11,7 @@ import tomli_w
 import feeler
 from tests.diagnosis import mistakes
 from tests.diagnosis.swinging import CONSTANTS, swinging
+from tests.diagnosis.working import Shift
 from tests.logs.formats import arm_messages, write_bag
 from tests.robot.oracle import Oracle
 
@@ -145,3 +146,18 @@ def test_a_slide_in_millimetres_and_a_clock_with_no_velocity(tmp_path):
     feeler.write_log(replace(LOG, t=1e6 * LOG.t, dq=None, torque=torque), tmp_path / "run.csv")
     said, log = findings_after_advice(tmp_path / "run.csv", {}, {"links": links})
     assert "low_rate" in said[0] and said[1] == [] and log.t == pytest.approx(LOG.t)
+
+
+def test_calibrating_as_advised_learns_the_cable():
+    shift = Shift("panda", seed=1, seconds=90, geared=False)
+    log = shift.log(shift.hose())
+    (finding,) = feeler.check(log, shift.robot).findings
+    assert "`feeler calibrate` learns such a load" in finding.message
+    assert feeler.check(log, feeler.calibrate(log, shift.robot).robot).findings == ()
+
+
+def test_a_log_that_is_split_as_advised_has_no_reset():
+    log = replace(LOG, t=np.where(LOG.t < 8, LOG.t + 100, LOG.t))
+    (finding,) = feeler.check(log, ARM).findings
+    last = int(np.abs(log.t - float(re.search(r"first at (\S+) s. Split", finding.message)[1])).argmin())
+    assert [mistakes.kinds(part, ARM) for part in (log[: last + 1], log[last + 1 :])] == [[], []]

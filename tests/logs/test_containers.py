@@ -244,6 +244,10 @@ def test_a_file_that_is_no_log_is_called_what_it_is(arm, tmp_path, words):
         read_log(path, arm)
 
 
+def test_a_line_of_json_above_a_table_is_a_title(read_text):
+    assert_same(read_text('{"robot": "ur5e", "run": 3}\n' + as_text([HEADER, *ROWS])), LOG)
+
+
 def test_a_pointer_inside_a_bags_folder(arm, tmp_path):
     bag = write_bag(tmp_path, "mcap", arm_messages(LOG, arm.joint_names))
     next(bag.glob("*.mcap")).write_bytes(POINTER)

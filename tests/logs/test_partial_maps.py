@@ -119,6 +119,8 @@ FAST = replace(FAST, t=FAST.t - 0.1, torque=30 * np.sin(2 * (FAST.t[:, None] - 0
     [
         (table(TORQUES, LOG.torque), ""),
         (table([], LOG.torque), 'unit = "Nm"'),
+        (table([], np.arange(200), LOG.torque), 'unit = "Nm"'),
+        (table([], FAST.t, FAST.torque), 'unit = "Nm"'),
         (table(["t", *TORQUES], FAST.t, FAST.torque), ""),
         (
             table([], 1e3 * FAST.t + 500, FAST.torque),
@@ -126,7 +128,15 @@ FAST = replace(FAST, t=FAST.t - 0.1, torque=30 * np.sin(2 * (FAST.t[:, None] - 0
         ),
         (table(list("abcdef"), FAST.torque), 'unit = "Nm"\ntime = { rate = 430, offset = -0.1 }'),
     ],
-    ids=["by row", "no header", "same name of clock", "own clock", "own rate"],
+    ids=[
+        "by row",
+        "no header",
+        "counted rows",
+        "spare column",
+        "same name of clock",
+        "own clock",
+        "own rate",
+    ],
 )
 def test_an_effort_from_another_file(read_text, tmp_path, small_blocks, side, keys):
     (tmp_path / "log_torque.csv").write_text(side)
@@ -169,8 +179,12 @@ def test_nothing_is_made_up_where_the_other_file_has_no_rows(read_text, tmp_path
     assert_same(log := read(LOG.t[kept], LOG.torque[kept]), replace(LOG, dq=None)[kept])
     assert kinds(log) == ["unmatched_time"]
     assert kinds(read(LOG.t[::10], LOG.torque[::10])) == ["slow_file"]
+    (finding,) = read(np.where(LOG.t == 1, np.nan, LOG.t), LOG.torque).findings
+    assert "side.csv: row 102: empty" in finding.message
     with pytest.raises(LogError, match=r"side.csv runs from 100.00 to 101.99 s, and the log from 0"):
         read(LOG.t + 100, LOG.torque)
+    with pytest.raises(LogError, match="its own `unit`"):
+        read(1e3 * LOG.t, LOG.torque)
     (tmp_path / "side.csv").write_text(table(TORQUES, LOG.torque[1:]))
     with pytest.raises(LogError, match=r"has 199 samples and .* has 200"):
         read_text(POSITIONS, 'torque.file = "side.csv"')

@@ -55,10 +55,10 @@ def _best_lag(error: Callable[[float], float]) -> tuple[float, float]:
         # In a sound log the error rises at once on both sides, and the search ends there.
         for lag in (side * _LAGS).tolist():
             errors[lag] = error(lag)
-            if errors[lag] > 1.15 * min(errors.values()):
+            if errors[lag] > 1.05 * min(errors.values()):
                 break
     best = min(errors, key=errors.__getitem__)
-    if abs(best) in _LAGS[:-1]:
+    if errors[best] < 0.95 * errors[0.0]:
         errors |= {
             lag: error(lag) for lag in (best * np.linspace(0.7, 1.4, 15)).tolist() if abs(lag) < _LAGS[-1]
         }
@@ -96,15 +96,15 @@ def check_velocity_lag(windows: Windows) -> list[Finding]:
 def _left_over(design: Floats, target: Floats, used: Flags) -> Floats:
     """Return the typical error (joints,) of a robust fit to `target` (joints, windows)."""
     weights, least = used * 1.0, 1e-3 * np.abs(target).mean() + 1e-300
+    joints, middle = np.arange(len(used)), (used.sum(axis=1) - 1) // 2
     for _ in range(_ROUNDS):
         weighted = (design * weights[..., None]).mT
-        fitted = design @ (
-            np.linalg.pinv(weighted @ design, 1e-10, hermitian=True) @ (weighted @ target[..., None])
-        )
-        errors = np.where(used, np.abs(target - fitted[..., 0]), np.nan)
-        usual = np.nanmedian(errors, axis=1, keepdims=True) + least
-        weights = np.nan_to_num(1 / (1 + (errors / (2 * usual)) ** 2))
-    return np.asarray(np.nanmean(np.minimum(errors, 3 * usual), axis=1) + least)
+        normal = weighted @ design + 1e-9 * np.eye(design.shape[-1])
+        fitted = design @ np.linalg.solve(normal, weighted @ target[..., None])
+        errors = np.where(used, np.abs(target - fitted[..., 0]), np.inf)
+        usual = np.sort(errors)[joints, middle, None] + least
+        weights = 1 / (1 + (errors / (2 * usual)) ** 2)
+    return np.asarray(np.minimum(errors, 3 * usual).mean(axis=1, where=used) + least)
 
 
 def check_effort_lag(windows: Windows, robot: Robot, is_current: bool) -> tuple[Windows, list[Finding]]:
@@ -142,7 +142,10 @@ def _effort_lag(windows: Windows, robot: Robot, account: Account) -> tuple[Windo
     speeds = robot.drives.speeds(dq[:, None] + since[..., None] * ddq[:, None])
     direction = (effort_weights(moving.row_times) @ np.tanh(speeds / _CREEP))[:, 0].T
     design = np.dstack([columns, direction, fitter.rigid_torque(account)])[joints]
-    slides = (np.abs(speeds).max(axis=1) > _CLEAR_SPEED).T[joints]
+    design /= np.abs(design).max(axis=1, keepdims=True) + 1e-9
+    slides = (np.maximum(np.abs(speeds).max(axis=1), np.abs(moving.dq[:, account.order])) > _CLEAR_SPEED).T[
+        joints
+    ]
 
     def error(lag: float) -> float:
         return float(

@@ -135,9 +135,9 @@ def _payload(cause: Cause, robot: Robot, is_current: bool) -> Remedy:
 
 def _pose_dependent_load(cause: Cause, robot: Robot, is_current: bool) -> Remedy:
     message = (
-        "a torque on {joints} changes smoothly with the pose, and no mass explains it: it <looks like|may "
-        "be> a cable, hose or balancer. `feeler calibrate` learns such a load from free motion that covers "
-        "the working range, with the cable in place."
+        "a torque on {joints} changes smoothly with the pose, and no mass explains it: it "
+        "<looks like|may be> a cable, hose or balancer. `feeler calibrate` learns such a load from free "
+        "motion that covers the working range for 90 s or more, with the cable in place."
     )
     return Remedy(message, list(cause.pulled))
 

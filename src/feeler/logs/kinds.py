@@ -66,7 +66,8 @@ _UNREAD = {
     rb"\s*(?i:<!doctype html|<html)": "a web page, as a failed download leaves. Download the raw file.",
     rb"\s*(<[?!].*)?<(robot|mujoco)[\s>]": "a robot's description. Give it as the robot.",
     rb"\s*<\?xml": f"an XML file. {_EXPORT}",
-    rb"\s*(\[\s*)?\{\s*\"|\s*\[\s*\[\s*-?\d": f"JSON. {_EXPORT}",
+    # One line of JSON above a table is only its title.
+    rb"(?![^\n]*\}\s*\n[\w#\"-])\s*((\[\s*)?\{\s*\"|\[\s*\[\s*-?\d)": f"JSON. {_EXPORT}",
     rb"header:\s+(seq|stamp):": "the YAML of ROS's `topic echo`. Record a bag, or use `rostopic echo -p`.",
     rb"rosbag2_bagfile_information:": "a ROS 2 bag's metadata.yaml. Name the bag's folder.",
     rb"HIERARCHY\s": "a person's motion in BVH. Name it NAME.bvh, and give it as a `motion` in a cell file.",

@@ -109,7 +109,7 @@ _LISTS |= {key: key for key in (*JOINT_FIELDS, "base_wrench", "payload_com", "ex
 def _in_plain_spelling(names: Sequence[str]) -> list[str]:
     """Return names with `q[0]` as `q1` and so on, and with a lone `time` or `timestamp` as `t`."""
     spelt = list(names)
-    for place, name in enumerate(names):
+    for place, name in enumerate(() if "q1" in map(str.lower, names) else names):
         if (match := re.fullmatch(r"(\w+)\[(\d\d?)\]", name)) and (key := _LISTS.get(match[1].lower())):
             spelt[place] = (*plain_names(key, 100), *[name] * 100)[int(match[2])]
     times = [place for place, name in enumerate(names) if name.lower() in TIME_NAMES]

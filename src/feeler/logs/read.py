@@ -25,7 +25,7 @@ from feeler.logs.selection import Selection, bare_names
 from feeler.logs.side_files import SideFile, find_file, shape_for
 from feeler.logs.tables import LogTable, MessageTable, TextTable, open_table
 from feeler.logs.text_format import TextFormat, find_header, find_numbers
-from feeler.logs.units import JOINT_UNITS
+from feeler.logs.units import JOINT_UNITS, SI_UNITS
 from feeler.robot.model import Robot
 
 _progress = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def read_by_map(
     joints = column_map.joint_names or robot.joint_names
     request = Request(robot, joints, topic, wrench_topic, Damage(main), effort, has_effort)
     frames, units = _frames(main, sides, column_map, request)
-    content, rows = _with_units(column_map, units, robot), 0
+    content, rows = _with_units(column_map, units), 0
     delays = {
         plain_names(SIGNALS[name], robot.joint_count): delay
         for name, signal in column_map.signals.items()
@@ -199,7 +199,7 @@ def _open(
             return find_header(
                 path, lambda names: max(count_known(bare_names(names)), count_ros_names(names))
             )
-        if any(isinstance(one, str) for one in references):
+        if not references or any(isinstance(one, str) for one in references):
             return shape_for(path, references)
         sparse = [
             named[name].references
@@ -230,15 +230,10 @@ def _as_table(path: Path, frames: Iterator[pl.DataFrame]) -> MessageTable:
     return MessageTable(path, tuple(first.drop("row").columns), chain([first], frames))
 
 
-def _with_units(column_map: ColumnMap, units: Mapping[str, list[str]], robot: Robot) -> dict[str, Any]:
+def _with_units(column_map: ColumnMap, units: Mapping[str, list[str]]) -> dict[str, Any]:
     """Return a map's content, with the units that the log itself has stated."""
     content = column_map.model_dump(exclude_unset=True, mode="json")
     for name, own in units.items():
-        usual = (
-            [next(iter(JOINT_UNITS[name][link.type == "prismatic"])) for link in robot.driven_links]
-            if name in JOINT_UNITS
-            else ["s"]
-        )
-        if (name in JOINT_UNITS or name == "time") and own != usual:
+        if name in ("time", *JOINT_UNITS) and not set(own) <= SI_UNITS:
             content.setdefault(name, {}).setdefault("unit", own[0] if len(set(own)) == 1 else own)
     return content

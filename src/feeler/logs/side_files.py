@@ -1,6 +1,6 @@
 """Signals that a column map takes from other files, or with clocks of their own."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +11,17 @@ from feeler.errors import LogError
 from feeler.logs.column_map import ClockTable, ColumnMap, Signal
 from feeler.logs.damage import Damage
 from feeler.logs.kinds import BAGS, kind_of
-from feeler.logs.layouts import TIME_NAMES
+from feeler.logs.layouts import TIME_NAMES, count_known
 from feeler.logs.order import MAX_DISORDER
 from feeler.logs.resampling import is_held, longest_step, resample
 from feeler.logs.selection import Selection, bare_names
 from feeler.logs.tables import open_table
 from feeler.logs.text_format import TextFormat, find_header, find_numbers
-from feeler.logs.units import split_unit
+from feeler.logs.units import TIME_UNITS, plain_unit, split_unit
 from feeler.robot.model import Robot
 
 _SLOWEST_STEP = 1 / 68  # [s], as `check` asks of a log by default.
+_OTHER_UNIT = 300  # A step of so many of the log's is one in a finer unit.
 _UNMATCHED_TIME = 1.0  # [s] by which two recorders may start or stop apart without a word.
 
 
@@ -34,16 +35,22 @@ def find_file(name: str | None, log: Path, map_path: Path) -> Path:
     return log if found.resolve() == log.resolve() else found
 
 
-def shape_for(path: Path, references: Iterable[int | str]) -> TextFormat:
-    """Return the shape of a text table in which a map names these columns."""
+def shape_for(path: Path, references: Sequence[int | str]) -> TextFormat:
+    """Return the shape of a text table in which a map names these columns, or none."""
+    if not references and _known((shape := find_header(path, _known)).names):
+        return shape
     if not (wanted := {one.lower() for one in references if isinstance(one, str)}):
         return find_numbers(path)
     return find_header(
-        path, lambda names: len(wanted.intersection(one.lower() for one in (*names, *spellings(names))))
+        path, lambda names: len(wanted.intersection(one.lower() for one in (*names, *_spellings(names))))
     )
 
 
-def spellings(names: Iterable[str]) -> Iterator[str]:
+def _known(names: Sequence[str]) -> int:
+    return count_known(bare_names(names))
+
+
+def _spellings(names: Iterable[str]) -> Iterator[str]:
     """Yield the shorter names that a map may use for headings: without a unit, or a place in a list."""
     for name in names:
         yield from (split_unit(name)[0], name.rpartition("[")[0])
@@ -73,9 +80,9 @@ class SideFile:
         )
         if not signals:  # It is the file of the log's time.
             clock = column_map.time
-        guessed = None if clock else _like_the_logs(selection, main)
         for name, signal in signals.items():
             selection.add_named(name, signal)
+        guessed = None if clock else _like_the_logs(selection, main)
         if guessed and selection.find([guessed.column or 1])[0] in selection.places.values():
             guessed = None
         if chosen := clock or guessed:
@@ -84,15 +91,25 @@ class SideFile:
             selection.add_clock(chosen, None, f"{next(iter(signals))}.time" if signals else "time")
         if not (frames := list(selection.frames(self._damage))):
             raise self._damage.refusal("has no samples. Check that the recording ran.")
-        self._frame, self.units = pl.concat(frames).drop("row"), selection.units
+        self._frame, self.units = self._reported(pl.concat(frames)), selection.units
         if signals and chosen:
             self._set_clock(is_guess=guessed is not None and isinstance(guessed.column, int))
+
+    def _reported(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Return a frame without `row`, once its missing values are reported by this file's own rows."""
+        names = [name for name in frame.columns if name != "row" and not is_held(name)]
+        missing = {name: ~np.isfinite(frame[name].to_numpy()) for name in names}
+        rows = {
+            row for flags in missing.values() for row in frame["row"].filter(flags)
+        } - self._damage.blanked
+        self._damage.add("damaged_value", sorted(rows), [name for name in names if missing[name].any()])
+        return frame.drop("row")
 
     def _set_clock(self, is_guess: bool) -> None:
         frame = self._frame.filter(pl.col("t").is_finite())
         t = frame["t"].to_numpy()
         steps = np.diff(t)
-        if is_guess and ((steps > 0).sum() < 0.9 * len(steps) or len(t) < 2):
+        if is_guess and ((steps > 0).sum() < 0.9 * len(steps) or self._counts_rows(t)):
             self._frame = self._frame.drop("t")
             return
         if not len(t) or (steps < -MAX_DISORDER).any():
@@ -101,6 +118,10 @@ class SideFile:
             )
         frame = frame.sort("t", maintain_order=True)
         self._t, self._frame = frame["t"].to_numpy(), frame.drop("t")
+
+    def _counts_rows(self, t: Floats) -> bool:
+        cells = t * TIME_UNITS[plain_unit(self.units["time"][0])]
+        return bool(np.allclose(np.diff(cells), 1) and cells[:1].sum() <= 1)
 
     def join(self, frames: Iterable[pl.DataFrame], damage: Damage) -> Iterator[pl.DataFrame]:
         """Yield the log's frames with this file's columns added."""
@@ -124,10 +145,12 @@ class SideFile:
         assert t is not None
         longest, is_measured = longest_step(t), not all(map(is_held, self._frame.columns))
         first, last, step = np.inf, -np.inf, float(np.median(np.diff(t))) if len(t) > 1 else 0.0
+        is_other_unit = False
         for frame in frames:
             times = frame["t"].to_numpy()
             if len(timed := times[np.isfinite(times)]) > 1:
                 first, last = min(first, np.quantile(timed, 0.002)), max(last, np.quantile(timed, 0.998))
+                is_other_unit |= bool(step > _OTHER_UNIT * np.median(np.diff(timed)) > 0)
                 if is_measured and step > max(_SLOWEST_STEP, 1.5 * np.median(np.diff(timed))):
                     damage.remark(
                         "slow_file",
@@ -139,7 +162,7 @@ class SideFile:
                 yield frame.hstack(values).filter(kept)
         spans = f"{name} runs from {t[0]:.2f} to {t[-1]:.2f} s, and the log from {first:.2f} to {last:.2f} s"
         remedy = "If its clock is another, give the signal a `time` with its own `unit` and `offset`."
-        if t[0] > last or (is_measured and t[-1] < first):
+        if t[0] > last or (is_measured and (t[-1] < first or is_other_unit)):
             raise damage.refusal(f"{spans}. {remedy}")
         if is_measured and max(abs(t[0] - first), abs(t[-1] - last)) > _UNMATCHED_TIME + 0.004 * (
             last - first
@@ -148,7 +171,7 @@ class SideFile:
 
 
 def _like_the_logs(selection: Selection, main: Selection) -> ClockTable | None:
-    """Return the log's own clock, if the table has a column of that name, or has no names to go by."""
+    """Return a clock like the log's own, if the table has a column of that name or in that place."""
     if "t" not in main.places:
         return None
     clock, names = main.column_map.time or ClockTable(), bare_names(selection.table.names)
@@ -158,5 +181,8 @@ def _like_the_logs(selection: Selection, main: Selection) -> ClockTable | None:
         heading = selection.table.names[named[0]]
         unit = None if split_unit(heading)[1] else main.units["time"][0]
         return clock.model_copy(update={"column": heading, "unit": unit})
-    is_numbered = isinstance(clock.column, int) and clock.column <= len(names)
-    return clock if is_numbered else None
+    if isinstance(clock.column, int) and clock.column <= len(names):
+        return clock
+    # One column more than the signals need is most likely a clock, and comes first.
+    has_spare = len(names) == len(selection.places) + 1 and not split_unit(selection.table.names[0])[1]
+    return clock.model_copy(update={"column": 1, "unit": main.units["time"][0]}) if has_spare else None

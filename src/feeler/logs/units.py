@@ -18,6 +18,7 @@ JOINT_UNITS: dict[str, tuple[dict[str, float], dict[str, float]]] = {
 }
 JOINT_UNITS["expected_torque"] = JOINT_UNITS["torque"]
 TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+SI_UNITS = {"s"} | {next(iter(known)) for pair in JOINT_UNITS.values() for known in pair}
 
 _WITH_UNIT = re.compile(r"(.+?)\s*[\[(]([^\[\]()\d][^\[\]()]*)[\])]")
 _SPELLINGS = {"[µμ]": "u", r"°|degrees?": "deg", "radians?": "rad", r"sec(onds?)?": "s", r"[\s·*.\-]": ""}
