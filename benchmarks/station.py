@@ -4,7 +4,7 @@
     python -m benchmarks.station delay [SECONDS]
     python -m benchmarks.station memory [HOURS]
 
-The arm is simulated. The controller, the tracker and a PLC that polls run in another process, on 127.0.0.1.
+The arm is simulated. The controller, the tracker and a PLC that polls run in other processes, on 127.0.0.1.
 Delays are wall-clock time, so take them on a quiet machine. Memory is read from Linux's /proc.
 """
 
@@ -59,8 +59,8 @@ def one_cycle(rate: float = RATE) -> tuple[feeler.Robot, feeler.Log]:
     return feeler.calibrate(free, arm).robot, log[(log.t >= 4) & (log.t < 4 + CYCLE - 1e-6)]
 
 
-def serve_plant(log: feeler.Log, ports: dict[str, int], seconds: float, pipe) -> None:
-    """Be the controller, the tracker and the PLC, and send back when each packet left."""
+def track_and_poll(ports: dict[str, int]) -> None:
+    """Be the tracker and the PLC, until this process is ended."""
     logging.disable()  # pymodbus would print each poll that comes before the station listens.
     random, plc = np.random.default_rng(0), ModbusTcpClient("127.0.0.1", port=ports["plc"], retries=0)
 
@@ -81,28 +81,34 @@ def serve_plant(log: feeler.Log, ports: dict[str, int], seconds: float, pipe) ->
         with suppress(ModbusException):
             plc.read_holding_registers(0, count=6)
 
-    with RtdeController() as rtde, socket.socket(type=socket.SOCK_DGRAM) as udp:
+    with socket.socket(type=socket.SOCK_DGRAM) as udp, repeating(track, 1 / 30), repeating(poll, 0.02):
+        time.sleep(1e6)
+
+
+def control(log: feeler.Log, seconds: float, pipe) -> None:
+    """Be the controller, and send back when each packet left."""
+    with RtdeController() as rtde:
         pipe.send(rtde.port)
         pipe.recv()
-        with repeating(track, 1 / 30), repeating(poll, 0.02):
-            if seconds:
-                rtde.wait_for_client(60)
-                start, sent = time.perf_counter(), np.zeros(round(seconds * RATE))
-                for number in range(len(sent)):
-                    time.sleep(max(start + number / RATE - time.perf_counter(), 0))
-                    sent[number], row = time.perf_counter(), number % len(log)
-                    rtde.publish(number / RATE, log.q[row], log.dq[row], log.current[row])
-                pipe.send(sent)
-            pipe.recv()
+        rtde.wait_for_client(60)
+        start, sent = time.perf_counter(), np.zeros(round(seconds * RATE))
+        for number in range(len(sent)):
+            time.sleep(max(start + number / RATE - time.perf_counter(), 0))
+            sent[number], row = time.perf_counter(), number % len(log)
+            rtde.publish(number / RATE, log.q[row], log.dq[row], log.current[row])
+        pipe.send(sent)
+        pipe.recv()
 
 
 def start(stack: ExitStack, robot: feeler.Robot, log: feeler.Log, seconds: float):
-    """Return a station, the pipe to its plant, and its page's address. With no `seconds`, it replays."""
+    """Return a station, a pipe to its controller, and its page's address. With no `seconds` it replays."""
     folder = Path(stack.enter_context(TemporaryDirectory()))
     ports = {"plc": free_port(), "page": free_port(), "people": free_port(socket.SOCK_DGRAM)}
     context = multiprocessing.get_context("spawn")
     pipe, far_end = context.Pipe()
-    context.Process(target=serve_plant, args=(log, ports, seconds, far_end), daemon=True).start()
+    for target, arguments in (track_and_poll, (ports,)), (control, (log, seconds, far_end)):
+        (process := context.Process(target=target, args=arguments, daemon=True)).start()
+        stack.callback(process.terminate)
     write_log(log, folder / "cycle.csv")
     source = f"rtde://127.0.0.1:{pipe.recv()}"
     file = write_station(
@@ -200,10 +206,9 @@ def memory(hours: float = 8.0) -> bool:
             yield replace(log, t=log.t + cycle * CYCLE)
 
     with ExitStack() as stack:
-        station, pipe, url = start(stack, robot, log, 0)
+        station, _, url = start(stack, robot, log, 0)
         replay = ReplaySource(chunks(), math.inf)
         station.source.read = replay.read
-        pipe.send("go")
         for number, update in enumerate(station.changes()):
             events += len(update.reading.events)
             if not number:

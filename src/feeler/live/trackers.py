@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 
 from feeler.live.pace import FrameAges
+from feeler.live.promptness import give_way
 from feeler.live.update import NOBODY
 from feeler.people.body import STANDARD_SPEED, Pose
 from feeler.people.crowd import Crowd, Keypoints, Sighting
@@ -83,6 +84,7 @@ class LiveTracker(Tracker, ABC):
         self._listener.join()
 
     def _listen(self) -> None:
+        give_way()
         while not self._closing.is_set():
             began, worked = time.perf_counter(), time.thread_time()
             if frame := self._next_frame():

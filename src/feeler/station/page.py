@@ -12,6 +12,7 @@ from typing import Any
 
 from feeler.detection.results import Event
 from feeler.live.listening import Address, Server
+from feeler.live.promptness import give_way
 from feeler.live.update import Line, Output, Running, Update
 from feeler.report.live import live_page, live_status
 from feeler.robot.model import Robot
@@ -47,6 +48,7 @@ class LivePage(Output):
         self._server.close()
 
     def _serve(self, connection: socket.socket) -> None:
+        give_way()
         with suppress(ValueError):
             _Request(connection, ("", 0), self)  # type: ignore[arg-type]
 

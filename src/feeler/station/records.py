@@ -8,6 +8,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
+from feeler.live.promptness import give_way
 from feeler.live.rows import WRITE_INTERVAL, RowFormatter, SampleRow, UnwrittenRows
 from feeler.live.update import Line, Output, Running, Update
 from feeler.station.file import RecordTable
@@ -64,6 +65,7 @@ class Records(Output):
         self._writer.join()
 
     def _keep_writing(self) -> None:
+        give_way()
         is_last = False
         while not is_last:
             is_last = self._closing.wait(WRITE_INTERVAL)
