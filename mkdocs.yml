@@ -62,6 +62,7 @@ nav:
       - fitness-tests.md
       - fitness-bench.md
   - Commission:
+      - init.md
       - robots.md
       - logs.md
       - check.md

@@ -58,7 +58,7 @@ def run_page(page):
 def check_readme():
     shutil.copytree(ROOT / "examples", "examples")
     said = run("feeler", "demo")
-    assert "6 of 6" in said, said
+    assert "Found 6 of 6 touches" in said and "False alarms: 0" in said, said
     Path("arm.toml").write_text(blocks_in(README, "toml")[0], encoding="utf-8")
     shutil.copy("feeler-demo/simulated_free.csv", "free.csv")
     shutil.copy("feeler-demo/simulated_touched.csv", "run.csv")

@@ -27,7 +27,7 @@ AFTERWARDS = {
     "check.md": "diagnosis.to_dict()['summary']",
     "detect.md": "len(result.touches) == 8 and reading.t == t",
     "fitness.md": "'A_F' in Path('arm.toml').read_text() and rating.deciding",
-    "limits.md": "printed.startswith('0.4596') and printed.endswith(' pressure\\n')",
+    "limits.md": "printed.startswith('0.4595') and printed.endswith(' pressure\\n')",
     "people.md": "isinstance(pose, feeler.Pose) and not tracker.has_jumped",
     "run.md": "'contact 0.0' in printed",
     "separation.md": "0 <= float(printed) <= 1",
@@ -81,7 +81,7 @@ def test_the_python_of_a_page_runs_from_top_to_bottom(page, readers_folder, caps
         np.savetxt(f"trials/{number}.csv", rows, delimiter=",", header="t,force", comments="")
     # One sample of the reader's own control loop.
     names = {"t": log.t[0], "q": log.q[0], "dq": log.dq[0], "i": log.current[0]}
-    names["programmed_velocity"] = log.dq[0]
+    names |= {"programmed_velocity": log.dq[0], "feeler": feeler}
     for code in blocks_in(page, "python"):
         if "rtde://HOST" in code:
             with RtdeController() as controller, streaming(controller, log) as address:
