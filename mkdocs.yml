@@ -21,6 +21,8 @@ theme:
   icon: { logo: material/robot-industrial }
   features: [navigation.sections, navigation.footer, content.code.copy]
 
+extra_css: [site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

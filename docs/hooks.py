@@ -5,6 +5,7 @@ import re
 from itertools import groupby
 from pathlib import Path
 
+from latex2mathml.converter import convert
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
@@ -30,12 +31,18 @@ def on_files(files, config):
 
 
 def on_page_markdown(markdown, page, **_):
-    """Turn links within the repository into links within the site, and fill in the API reference."""
+    """Turn links within the repository into links within the site, set the equations, and fill in the API."""
     if page.file.src_uri in OUTSIDE:
         markdown = markdown.replace("](docs/", "](").replace("](CHANGELOG.md", "](changelog.md")
     markdown = markdown.replace("](../CHANGELOG.md", "](changelog.md")
     markdown = re.sub(r"\]\((?:\.\./)?(examples/[^)]+)\)", r"](\1.md)", markdown)
+    markdown = re.sub(r"(?s)\$\$(.+?)\$\$", lambda match: _equation(match[1]), markdown)
     return re.sub(r"<!-- public names of (\S+) -->", lambda match: _reference(match[1]), markdown)
+
+
+def _equation(latex):
+    """Return MathML, which a browser shows with no script."""
+    return f'<div class="equation">{convert(latex, display="block")}</div>'
 
 
 def _public_names(package):

@@ -32,6 +32,12 @@ def test_every_public_name_is_in_the_reference(site):
     assert "Turns one person's keypoints into poses" in text
 
 
+def test_the_equations_are_set(site):
+    text = (site / "method.html").read_text(encoding="utf-8")
+    assert "<mfrac>" in text
+    assert re.findall(r"\$\$|<mi>\\\w+", text) == []
+
+
 def test_the_site_loads_only_its_own_files(site):
     loaded = {
         (page.parent, address)
