@@ -3,6 +3,7 @@
 import math
 import re
 import shutil
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +99,8 @@ def test_every_printed_command_has_the_options_that_it_is_given():
         for word in words:
             command = getattr(command, "commands", {}).get(word, command)
         known = {name for parameter in command.params for name in parameter.opts}
-        assert {word for word in words if re.match(r"--?[a-z]", word)} <= known, words
+        own = takewhile(lambda word: word != "--ros-args", words)  # The rest is for ROS.
+        assert {word for word in own if re.match(r"--?[a-z]", word)} <= known, words
 
 
 @each_page
