@@ -28,6 +28,7 @@ def test_a_report_draws_and_keeps_a_users_text_as_text(
     assert browser.run("document.getElementById('injected')") is None
     drawn = browser.run("[...document.querySelectorAll('.plot text')].map((text) => text.textContent).join()")
     assert (awkward in drawn) == bool(plots)
+    browser.check_edges()
 
 
 def texts(browser, selector):
@@ -71,3 +72,4 @@ def test_the_bench_report_says_that_it_is_simulated(browser, quick_bench):
         "document.querySelector('.notice').innerText"
     )
     assert browser.run("document.querySelectorAll('td.pass, td.fail, td.unknown').length") == 2 * (6 + 2 * 4)
+    browser.check_edges()

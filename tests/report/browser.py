@@ -3,8 +3,12 @@
 import base64
 import json
 import os
+import re
 import select
 import subprocess
+import zlib
+
+import numpy as np
 
 _FLAGS = (
     "--headless --disable-gpu --enable-unsafe-swiftshader --disable-quic --no-first-run --disable-sync "
@@ -16,6 +20,32 @@ _MARKS = """Object.fromEntries([...document.querySelectorAll(".plot")].map((plot
     [...plot.querySelectorAll(".cartesianlayer .trace path, .gl-container canvas")]
         .map((mark) => mark.getBoundingClientRect()).filter((box) => box.width + box.height > 0).length,
 ]))"""
+# What passes the edge of the page, of its plot or of its own box. On a screen, a box that scrolls may hold more.
+_PAST_THE_EDGE = """(width, isPaper) => [...document.querySelectorAll(":is(header, main, footer) *")].filter((one) => {
+    const plot = one.parentElement.closest(".plot"), box = one.getBoundingClientRect();
+    if (plot ? !one.matches("svg.main-svg, canvas, text") : one.matches("svg *")) return false;
+    if (!box.width || (!plot && !isPaper && one.closest(".scroll *, .scroll"))) return false;
+    const { left, right } = plot?.getBoundingClientRect() ?? { left: 0, right: width };
+    const spills = !plot && one.clientWidth && one.scrollWidth > one.clientWidth + 1;
+    return spills || box.left < left - 1 || box.right > right + 1;
+}).map((one) => `${one.closest("[id]:not(.plot *)")?.id} ${one.tagName} ${one.textContent.slice(0, 40)}`)"""
+_PLOTS_FIT = """new Promise(function wait(done) {
+    const fits = (plot) => Math.abs(plot._fullLayout.width - plot.clientWidth) <= 1;
+    [...document.querySelectorAll(".plot")].every(fits) ? done() : setTimeout(wait, 20, done);
+})"""
+_A4 = {"paperWidth": 8.27, "paperHeight": 11.69, "marginLeft": 0.51, "marginRight": 0.51}  # [inch]
+_A4_WIDTH = 696  # [px] between those margins.
+# Chromium tells of the change of medium once it has laid out the pages.
+_WHEN_PRINTED = f"""(window.printed = null, window.medium = matchMedia("print")).onchange = ({{ matches }}) => {{
+    if (matches) printed = ({_PAST_THE_EDGE})({_A4_WIDTH}, true);
+}}"""
+
+
+def printed_pixels(pdf):
+    """Return the colours (pixels, 3) of the pictures in a PDF. Only 3D views are printed as pictures."""
+    starts = re.finditer(rb"/Subtype /Image[^>]*(/DeviceRGB|/ICCBased)[^>]*/FlateDecode[^>]*>> stream\n", pdf)
+    pictures = b"".join(zlib.decompressobj().decompress(pdf[start.end() :]) for start in starts)
+    return np.frombuffer(pictures, np.uint8).reshape(-1, 3).astype(int)
 
 
 class Browser:
@@ -43,13 +73,7 @@ class Browser:
 
     def visit(self, url, width=1280, height=900):
         """Load a page. One that is served may ask its own server for more."""
-        self.call(
-            "Emulation.setDeviceMetricsOverride",
-            width=width,
-            height=height,
-            deviceScaleFactor=1,
-            mobile=False,
-        )
+        self._set_window(width, height)
         self._home = url
         self.problems, self._loaded = [], False
         self.call("Page.navigate", url=url)
@@ -63,6 +87,28 @@ class Browser:
         assert "exceptionDetails" not in answer, answer["exceptionDetails"]
         assert not self.problems, self.problems
         return answer["result"].get("value")
+
+    def check_edges(self):
+        """Check that nothing passes the open page's edge on A4, on a laptop or on a phone. Return the PDF."""
+        self.run(_WHEN_PRINTED)
+        pdf = base64.b64decode(self.call("Page.printToPDF", **_A4)["data"])
+        assert (found := self.run("printed")) == [], f"on paper: {found}"
+        for width in sorted((1280, 390), key=lambda width: width != self._width):
+            self._set_window(width, 800)
+            self.run(_PLOTS_FIT)
+            assert (found := self.run(f"({_PAST_THE_EDGE})({width}, false)")) == [], f"at {width} px: {found}"
+        return pdf
+
+    def point(self, action, x, y):
+        """Do "Moved", "Pressed" or "Released" with the mouse, at a place in the window [px]."""
+        self.call("Input.dispatchMouseEvent", type=f"mouse{action}", button="left", clickCount=1, x=x, y=y)
+
+    def press(self, key):
+        """Press a key, named as `KeyboardEvent.key` names it."""
+        for action in ("keyDown", "keyUp"):
+            self.call(
+                "Input.dispatchKeyEvent", type=action, key=key, windowsVirtualKeyCode=9 * (key == "Tab")
+            )
 
     def screenshot(self, path):
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
@@ -80,6 +126,10 @@ class Browser:
     def close(self):
         self._process.terminate()
         self._process.communicate(timeout=_PATIENCE)
+
+    def _set_window(self, width, height):
+        self._width, size = width, {"width": width, "height": height}
+        self.call("Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, mobile=False, **size)
 
     def _is_foreign(self, url):
         return url.startswith("http") and not url.startswith(self._home)

@@ -9,12 +9,6 @@ from feeler.report.assessment import write_assessment_report
 from feeler.safety import Exclusion, MeasuredContact
 from tests.safety.scenes import EXAMPLES
 
-A4_WIDTH = 695  # pixels, between the margins.
-PAST_THE_EDGE = """[...document.querySelectorAll("main *:not(svg *)")].filter((element) =>
-    element.getBoundingClientRect().right > innerWidth + 1
-    || element.scrollWidth > element.clientWidth + 1 && element.clientWidth
-).map((element) => element.outerHTML.slice(0, 80))"""
-
 
 @pytest.fixture(scope="module")
 def written(tmp_path_factory, awkward):
@@ -48,15 +42,9 @@ def test_the_document_holds_every_row_and_names_its_inputs(browser, written, awk
     assert MeasuredContact(**entry).against == result.plan[0].contact.against
 
 
-@pytest.mark.parametrize(("medium", "width"), [("screen", 390), ("screen", 800), ("print", A4_WIDTH)])
-def test_nothing_passes_the_edge(browser, written, medium, width):
-    browser.call("Emulation.setEmulatedMedia", media=medium)
-    try:
-        browser.open(written[1], width=width)
-        assert browser.run(PAST_THE_EDGE) == []
-        drawn = (
-            "[...document.querySelectorAll('figure > svg')].filter((own) => own.clientHeight > 100).length"
-        )
-        assert browser.run(drawn) == 4
-    finally:
-        browser.call("Emulation.setEmulatedMedia", media="")
+def test_nothing_passes_the_edge(browser, written):
+    drawn = "[...document.querySelectorAll('figure > svg')].filter((own) => own.clientHeight > 100).length"
+    browser.open(written[1], width=800)
+    assert browser.run(drawn) == 4
+    browser.check_edges()
+    assert browser.run(drawn) == 4

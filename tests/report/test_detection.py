@@ -36,7 +36,7 @@ def test_a_report_stays_under_10_mb_with_every_part_full(tmp_path):
     assert "The longest 1000 of 3000 are listed" in page
     assert "110 more are left out" in page
     # The strongest are the ones listed.
-    assert min(map(float, re.findall(r"collision<td>2<td>([\d.]+)", page))) > 55
+    assert min(map(float, re.findall(r"collision<td>2<td>3 4<td>([\d.]+)", page))) > 55
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,12 @@ def test_a_located_event_has_its_point_and_the_beams_reactions(tmp_path, setting
     write_detection_report(tmp_path / "report.html", ARM, runs, **settings)
     row = "<td>−212, −90, 129<td>13<td>nearest, by base<td>−111, 60, 0<td>425<td>212<td>60.0<td>"
     assert row + reactions in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_what_a_warning_has_between_backticks_is_set_as_code(tmp_path):
+    detection = feeler.Detection((), (), (Finding("odd", "Set `mass = <b>` again."),))
+    write_detection_report(tmp_path / "report.html", ARM, [("log", detection, Trace(ARM))])
+    assert "Set <code>mass = &lt;b&gt;</code> again." in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_blind_log_is_not_said_to_be_untouched(tmp_path):

@@ -1,6 +1,7 @@
 """Every kind of report, in Chromium. `browser.open` itself fails on an empty plot or a script error."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,11 +12,14 @@ from feeler.logs.log import Finding
 from feeler.report.calibration import write_calibration_report
 from feeler.report.detection import Trace, TracedLog, write_detection_report
 from feeler.report.page import write_page
-from tests.report.streams import RATE, collision, peak, stream
+from tests.report.browser import printed_pixels
+from tests.report.streams import RATE, collision, located, peak, stream
 from tests.robot.oracle import Oracle
 
 VIEW = "timeline.layout.xaxis.range"
 MIDDLE = "(axis) => (Math.min(...link[axis]) + Math.max(...link[axis])) / 2"
+HATCHED = "timeline.data.find((trace) => trace.fillpattern).x.filter((x) => x !== null)"
+DETAILS = "details.querySelector('h3').textContent"
 SHADED = "[...new Set(timeline.layout.shapes.map((shape) => shape.name).filter(Boolean))].sort()"
 
 
@@ -33,6 +37,10 @@ def run(name, log, robot):
 
 def click(browser, selector):
     browser.run(f"document.querySelector('{selector}').click()")
+
+
+def box_of(browser, selector):
+    return browser.run(f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
 
 
 def test_detection_beside_the_truth(browser, tmp_path, calibration, touched, awkward):
@@ -53,7 +61,7 @@ def test_detection_beside_the_truth(browser, tmp_path, calibration, touched, awk
     click(browser, "#events tbody tr:nth-child(2)")
     event, (left, right) = own.detection.events[1], browser.run(VIEW)
     assert event.start - 1 < left < event.start < event.end < right < event.end + 1
-    assert event.link in browser.run("document.getElementById('chosen').textContent")
+    assert browser.run(DETAILS) == f"Event 2: collision on link {event.joint}, {event.link}"
     arrow = "armView.data.find((trace) => trace.name === 'force')"
     tail, tip = np.transpose(browser.run(f"[...'xyz'].map((axis) => {arrow}[axis])"))
     way = np.divide(event.force_in_base, np.linalg.norm(event.force_in_base))
@@ -64,7 +72,7 @@ def test_detection_beside_the_truth(browser, tmp_path, calibration, touched, awk
         pose = Oracle.of(robot).pose(np.array(event.q), link.joint)
         assert middle == pytest.approx(pose[:3] @ (*link.shapes[0].xyz, 1), abs=2e-3)
     click(browser, "#places tbody tr:first-child")
-    assert "event 1," in browser.run("document.getElementById('arm-caption').textContent")
+    assert browser.run(DETAILS).startswith("Event 1:")
     click(browser, "#truth tbody tr:last-child")
     assert np.mean(browser.run(VIEW)) == pytest.approx(
         (touched.touches[-1].start + touched.touches[-1].end) / 2
@@ -73,6 +81,66 @@ def test_detection_beside_the_truth(browser, tmp_path, calibration, touched, awk
     assert browser.run("document.getElementById('injected')") is None
     assert browser.run("document.querySelector('header p').textContent") == f"{awkward} · {awkward}"
     assert f"Joint 1  {awkward} [N·m]" in browser.run("timeline.textContent").replace("\u200b", "")
+    red, _, blue = printed_pixels(browser.check_edges()).T
+    assert (red - blue > 60).sum() > 100, "the touched link is not in the printed 3D view"
+
+
+def test_events_fit_a_laptop_and_are_chosen_by_keyboard_and_in_the_timeline(browser, tmp_path):
+    robot, hits = feeler.load_robot("ur5e"), np.arange(200, 8200, 200)
+    trace = Trace(robot)
+    for batch in stream(8400, hits):
+        trace.add(batch)
+    events = tuple(located(collision(hit), robot) for hit in hits)
+    write_detection_report(tmp_path / "report.html", robot, [("log", feeler.Detection(events, ()), trace)])
+    browser.open(tmp_path / "report.html", 1280, 800)
+    assert box_of(browser, "#events tbody tr:nth-child(9)")["bottom"] <= box_of(browser, "#details")["top"]
+    assert box_of(browser, "#details")["bottom"] <= 800
+    assert browser.run("[...eventRows[0].cells].slice(4, 6).map((cell) => cell.innerText)") == ["2", "3 4"]
+    assert "3 forearm_link, 4 wrist_1_link" in browser.run("chosen.innerText")
+
+    for key, number in (("Tab", 1), ("ArrowDown", 2), ("End", 40), ("ArrowDown", 40), ("ArrowUp", 39)):
+        browser.press(key)
+        assert browser.run(DETAILS).startswith(f"Event {number}:")
+    assert np.mean(browser.run(VIEW)) == pytest.approx(events[38].start, abs=0.02)
+    assert box_of(browser, "#events [aria-current]")["bottom"] <= box_of(browser, "#details")["top"]
+
+    click(browser, "#whole")
+    lanes, (_, end) = box_of(browser, "#timeline .nsewdrag"), browser.run(VIEW)
+    for action in ("Moved", "Pressed", "Released"):
+        browser.point(action, lanes["x"] + lanes["width"] * events[6].start / end, lanes["y"] + 8)
+    assert browser.run(DETAILS).startswith("Event 7:")
+    browser.press("ArrowRight")
+    assert np.mean(browser.run(VIEW)) == pytest.approx(events[7].start, abs=0.02)
+    browser.press("Escape")
+    assert browser.run(VIEW) == [0, end]
+
+
+def test_a_folders_report_shows_failed_logs_and_never_mixes_the_others(
+    browser, feeler_cli, tmp_path, monkeypatch, calibration, free, touched
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "logs").mkdir()
+    feeler.save_robot(calibration.robot, "robot.toml")
+    feeler.write_log(touched.log, "logs/a.parquet")
+    feeler.write_log(free.log[:500], "logs/b.parquet")
+    feeler.write_log(touched.log[touched.log.t > touched.touches[1].start - 1], "logs/c.parquet")
+    broken = Path("logs", 20 * "long" + ".csv")
+    broken.write_text("a,b\n1,2\n", "utf-8")
+    outcome = feeler_cli("detect", "logs", "--robot", "robot.toml", "--report", "report.html")
+    browser.open(tmp_path / "report.html")
+    assert browser.run("failures.querySelector('h2').innerText") == "1 of 4 logs failed"
+    name, reason = browser.run("[...failed.rows[1].cells].map((cell) => cell.textContent.trim())")
+    assert name == str(broken) and reason[:30] in outcome.stderr
+    assert browser.run("document.querySelector('#logs .failure td').innerText") == name
+
+    sees_arm = "armView.checkVisibility({ visibilityProperty: true })"
+    first = browser.run("armView.data[2].x")
+    click(browser, "#logs tbody:nth-of-type(2) tr")
+    assert "no listed event" in browser.run(DETAILS) and not browser.run(sees_arm)
+    click(browser, "#logs tbody:nth-of-type(3) tr")
+    assert browser.run(DETAILS).startswith("Event 1 of logs/c.parquet:") and browser.run(sees_arm)
+    assert browser.run("armView.data[2].x") != first
+    browser.check_edges()
 
 
 def test_several_logs_with_faults_an_epoch_clock_and_nothing_seen(browser, tmp_path, calibration, free):
@@ -86,11 +154,13 @@ def test_several_logs_with_faults_an_epoch_clock_and_nothing_seen(browser, tmp_p
     click(browser, "#faults tbody:nth-of-type(2) tr:not(.log)")
     assert browser.run(VIEW) == pytest.approx([3.5, 9.5], abs=0.05)
     assert "1700000000 s" in browser.run("timeline.textContent")
-    assert "fault" in browser.run(SHADED)
+    assert "blind" in browser.run(SHADED)
+    assert browser.run(HATCHED) == pytest.approx([5, 8, 8, 5, 5], abs=0.05)
+    assert "blind" in browser.run("timeline.textContent")
     times = browser.run("timeline.data[0].x")
     assert times[times.index(None) - 1] < 5 < 8 < times[times.index(None) + 1]
     click(browser, "#logs tbody:last-child tr")
-    assert (browser.run("timeline.data[0].x"), browser.run(SHADED)) == ([], ["fault"])
+    assert (browser.run("timeline.data[0].x"), browser.run(SHADED)) == ([], ["blind"])
 
 
 def test_a_long_log_shows_its_peaks_and_their_detail_when_dragged_over(browser, tmp_path):
@@ -103,9 +173,7 @@ def test_a_long_log_shows_its_peaks_and_their_detail_when_dragged_over(browser, 
     browser.open(tmp_path / "report.html")
     assert extremes(browser, "low-pass", 2) == [min(map(peak, hits)), max(map(peak, hits))]
 
-    box = browser.run(
-        "timeline.querySelector('.nsewdrag[data-subplot=xy3]').getBoundingClientRect().toJSON()"
-    )
+    box = box_of(browser, "#timeline .nsewdrag[data-subplot=xy3]")
     for action, share in (
         ("Moved", 0.4),
         ("Pressed", 0.4),
@@ -113,8 +181,7 @@ def test_a_long_log_shows_its_peaks_and_their_detail_when_dragged_over(browser, 
         ("Moved", 0.6),
         ("Released", 0.6),
     ):
-        place = {"x": box["x"] + share * box["width"], "y": box["y"] + 20}
-        browser.call("Input.dispatchMouseEvent", type=f"mouse{action}", button="left", clickCount=1, **place)
+        browser.point(action, box["x"] + share * box["width"], box["y"] + 20)
     assert browser.run(VIEW) == pytest.approx([240, 360], abs=2)
     assert extremes(browser, "low-pass", 2) == pytest.approx([peak(hits[1]), 0.5], abs=0.01)
     click(browser, "#next")
@@ -139,6 +206,7 @@ def test_calibration_with_sweeps_and_cutoffs(browser, tmp_path, calibration, tou
     )
     assert browser.run("document.getElementById('injected')") is None
     assert browser.run("document.querySelector('#verdicts td').textContent") == f"1 {awkward}"
+    browser.check_edges()
 
 
 def test_a_script_error_is_noticed(browser, tmp_path):

@@ -6,6 +6,7 @@ import feeler
 from feeler.people.body import STEP
 from feeler.report.separation import write_separation_report
 from feeler.safety import sweep_arrivals
+from tests.report.browser import printed_pixels
 from tests.safety import checker
 from tests.safety.scenes import SLIDE, cell, person, shapes_along
 
@@ -79,3 +80,5 @@ def test_the_report_marks_the_least_distance_and_names_a_fixed_limit(browser, tm
     readout = browser.run("readout.textContent")
     assert readout.startswith(f"{moment:.2f} s") and "the least of this cycle" in readout
     assert "the fixed limit of the middle of shin permits 0.29 m/s" in readout
+    red, _, blue = printed_pixels(browser.check_edges()).T
+    assert (blue - red > 50).sum() > 300, "the person is not in the printed 3D view"

@@ -32,6 +32,7 @@ def test_the_report_shows_both_forces_and_the_modes(browser, tmp_path, awkward):
         browser.run("document.querySelector('#touches tbody td:nth-child(2)').textContent.trim()") == awkward
     )
     assert browser.run("document.getElementById('injected')") is None
+    browser.check_edges()
 
 
 def test_false_alarms_and_misses_have_their_rows():

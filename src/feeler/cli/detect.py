@@ -122,9 +122,9 @@ def detect(
             "tare": f"{tare:g} s",
         }
         runs = [(str(path), result, traces[path]) for path, result in done.items()]
-        note = f"Not in this report: {' '.join(errors)}" if errors else None
+        failed = {str(outcome.log): outcome.error for outcome in outcomes if outcome.error}
         review = reviewer.finish(done) if reviewer else None
-        write_detection_report(report, job.robot, runs, settings=settings, note=note, review=review)
+        write_detection_report(report, job.robot, runs, settings=settings, review=review, failed=failed)
     if as_json:
         print_json(done[paths[0]].to_dict() if is_single else _many_to_dict(outcomes))
     elif has_folder or output:

@@ -33,7 +33,7 @@ _MOST_FAULTS = 1000
 _MOST_PROCESS = 1000
 _MOST_FINDINGS = 50
 _MOST_NAMED = 20  # Logs in a command.
-_ARM_HEIGHT = 300  # [px]
+_ARM_HEIGHT = 240  # [px]
 
 _Item = TypeVar("_Item")
 
@@ -56,6 +56,7 @@ def write_detection_report(
     note: str | None = None,
     beam: Coefficients = "textbook",
     review: Review | None = None,
+    failed: Mapping[str, str] | None = None,
 ) -> None:
     """Write one HTML file about one or more logs of an arm.
 
@@ -68,6 +69,7 @@ def write_detection_report(
         note: Stands above everything else.
         beam: Whose coefficients give the end reactions of each touched link: "textbook" or "paper".
         review: From a `Reviewer` of the same logs.
+        failed: The name of each further log that could not be run, and why.
 
     Raises:
         OutputError: The file cannot be written.
@@ -107,7 +109,7 @@ def write_detection_report(
                 (*_event_data(event), place, place_in_words(event))
                 for (_, event), place in zip(own_events, own_places, strict=True)
             ],
-            "faults": [(fault.start, fault.end, "fault") for _, fault in own_faults],
+            "faults": [(fault.start, fault.end, "blind") for _, fault in own_faults],
             "process": [
                 (one.start, one.end, "measured" if one.kind == "off_task" else "second")
                 for _, one in own_process
@@ -122,9 +124,10 @@ def write_detection_report(
         path,
         "detection.html",
         title="Detection report",
-        subject=f"{robot.name} · {logs[0].name if len(logs) == 1 else f'{len(logs)} logs'}",
+        subject=f"{robot.name} · {_logs_in_words(logs, len(failed or ()))}",
         robot=robot,
         logs=logs,
+        failed=failed or {},
         kinds=kinds,
         total=sum(kinds, Counter()),
         events=events,
@@ -148,6 +151,12 @@ def write_detection_report(
         trends=review and review_figures(review, robot),
         tolerate_command=partial(_tolerate_command, settings or {}),
     )
+
+
+def _logs_in_words(logs: Sequence[TracedLog], failed_count: int) -> str:
+    if failed_count:
+        return f"{len(logs)} of {len(logs) + failed_count} logs"
+    return logs[0].name if len(logs) == 1 else f"{len(logs)} logs"
 
 
 def _tolerate_command(settings: Mapping[str, object], group: AlarmGroup) -> str:
@@ -182,6 +191,6 @@ def _event_data(event: Event) -> tuple[Any, ...]:
     delays = (
         None if t is None else round(1000 * (t - event.start)) for t in (event.detected, event.escalated)
     )
-    torques = [float(f"{torque:.3g}") for torque in event.peak_torque]
+    torques = [round(float(f"{torque:.3g}"), 2) for torque in event.peak_torque]
     span = round(event.start, 4), round(event.end, 4)
     return *span, event.kind, *delays, event.candidates, event.direction, torques

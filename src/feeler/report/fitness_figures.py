@@ -132,7 +132,7 @@ def genera_figure(ratings: Sequence[Rating], reference: Reference, colours: dict
             text=[label(arm.label)],
             textposition=("top center", "bottom center", "top right", "bottom right")[crowded % 4]
             if across.low > 0.3
-            else "middle right",
+            else f"{'top' if arm.label in colours else 'middle'} right",
             textfont_color=COLOURS[colours.get(arm.label, "ink")],
             marker={
                 "color": COLOURS[colour],

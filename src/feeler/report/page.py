@@ -7,6 +7,7 @@ figure, text that a user wrote goes through `label`.
 
 import html
 import json
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ COLOURS = {
     "contact": "#e69f00",
     "disturbance": "#3aa6b9",
     "fault": "#66707c",
+    "blind": "#000000",
 }
 """For figures; a style sheet has each as `var(--name)`."""
 
@@ -114,6 +116,7 @@ def render_page(template: str, **values: Any) -> str:
     )
     environment.globals |= {"plot": _plot, "data": _data, "colours": COLOURS, "font": Markup(_FONT)}
     environment.filters |= {"figures": _significant, "duration": _duration, "counted": _counted}
+    environment.filters["with_code"] = _with_code
     plotly = Markup(get_plotlyjs())
     return environment.get_template(template).render(version=__version__, plotly=plotly, **values)
 
@@ -127,6 +130,11 @@ def _data(content: Any, name: str) -> Markup:
 def _plot(figure: go.Figure, name: str) -> Markup:
     place = Markup('<div class="plot" id="{}" style="height: {}px"></div>').format(name, figure.layout.height)
     return place + _data(figure.to_dict(), name)
+
+
+def _with_code(message: str) -> Markup:
+    """Return a message that was written for a terminal, with what it has between backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(message)))
 
 
 def _significant(value: float | None, digits: int = 3) -> str:

@@ -56,7 +56,8 @@ def timeline_figure(robot: Robot, trace: Trace, lanes: Sequence[str]) -> go.Figu
         )
 
     ticks = {"tickvals": list(range(len(lanes))), "ticktext": list(lanes), "zeroline": False}
-    panel(0, _LANE * len(lanes), range=[len(lanes) - 0.5, -0.5], **ticks)
+    # The lanes' axis runs on behind all other panels, so that a mark on it can span them.
+    panel(0, height, range=[height / _LANE - 0.5, -0.5], **ticks)
     heading(above - _SCORE, "Score", "all joints together; alarm at 1")
     score = panel(above - _SCORE, _SCORE, type="log", dtick=1, range=[-1.05, 1], labelalias={"0.1": "≤0.1"})
     band(score, "score", "ink", trace.column("score"), None)
@@ -71,22 +72,27 @@ def timeline_figure(robot: Robot, trace: Trace, lanes: Sequence[str]) -> go.Figu
             band(axis, "threshold", "measured", high, low, is_limit=True)
             high, low = (trace.column(signal, sign, joint) for sign in (1, -1))
             band(axis, signal.replace("_", "-"), colour, high, low)
+    stripes = {"shape": "/", "size": 9, "solidity": 0.16, "fgcolor": tint("blind", 0.6), "bgcolor": "white"}
+    hatched = {"fill": "toself", "fillpattern": stripes, "line": {"color": COLOURS["blind"], "width": 1}}
+    curves.append({"name": "blind", "mode": "lines", "hoverinfo": "skip"} | hatched)
     # It holds no data: it is there to repeat the time's ticks at the top.
-    curves.append({"xaxis": "x2", "x": [], "y": []})
+    lowest, highest = f"y{len(axes)}", panel(0, 1, visible=False)
+    curves.append({"xaxis": "x2", "yaxis": highest, "x": [], "y": []})
     alarm = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "yref": score, "y0": 1, "y1": 1}
     time = {"automargin": False, "zeroline": False, "ticks": "outside", "ticklen": 3, "tickangle": 0}
     time["tickformat"] = "~f"
     return new_figure(
         _TOP + height + _BOTTOM,
         margin={"l": 44, "r": 14, "t": _TOP, "b": _BOTTOM},
-        xaxis=time | {"anchor": f"y{len(axes)}", "showspikes": True, "spikemode": "across"},
+        xaxis=time | {"anchor": lowest, "showspikes": True, "spikemode": "across"},
         xaxis_spikethickness=-2,
         xaxis_spikecolor=COLOURS["measured"],
         xaxis_spikedash="solid",
-        xaxis2=time | {"anchor": "y", "side": "top", "matches": "x", "showgrid": False},
+        xaxis2=time | {"anchor": highest, "side": "top", "matches": "x", "showgrid": False},
         annotations=headings,
         shapes=[alarm | {"line": {"color": COLOURS["collision"], "width": 1, "dash": "dot"}}],
         showlegend=False,
+        plot_bgcolor="rgba(0,0,0,0)",
         **axes,
     ).add_traces(curves)
 

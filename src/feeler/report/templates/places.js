@@ -29,11 +29,14 @@ function forceTraces(point, force, radius) {
 // A new view looks across the force, from the touched side, so that neither the arrow nor the point is hidden.
 function cameraFor(force) {
   const heading = force ? Math.atan2(-force[1], -force[0]) + 1.1 : 0.8;
-  return { eye: { x: 1.75 * Math.cos(heading), y: 1.75 * Math.sin(heading), z: 0.6 }, center: { x: 0, y: 0, z: -0.1 } };
+  return { eye: { x: 1.9 * Math.cos(heading), y: 1.9 * Math.sin(heading), z: 0.65 }, center: { x: 0, y: 0, z: -0.2 } };
 }
 
-function drawArm(number, [, , kind, , , candidates, , , place]) {
-  if (!armView || !place) return;
+// Without an event, or without its pose, the view is hidden: it must not go on showing another.
+function drawArm([, , kind, , , candidates, , , place] = []) {
+  if (!armView) return;
+  armView.parentElement.classList.toggle("empty", !place);
+  if (!place) return;
   const [link, q, point, force, , uncertainty] = place;
   const lookOf = (own) => {
     const isCandidate = own === link || candidates.includes(arm.links[own].coupling[0] + 1);
@@ -42,10 +45,12 @@ function drawArm(number, [, , kind, , , candidates, , , place]) {
   const traces = [...armTraces(arm, q, lookOf), ...(point ? forceTraces(point, force, uncertainty / 1000) : [])];
   const { layout } = readData("arm");
   fitScene(layout.scene, traces);
+  // The view is too small for numbers, and the details beside it have them.
+  for (const axis of "xyz") Object.assign(layout.scene[`${axis}axis`], { showticklabels: false, title: { text: axis, font: { size: 10 } } });
   layout.scene.camera = cameraFor(force);
-  const size = force ? `, ${Math.hypot(...force).toFixed(0)} N` : "";
-  document.getElementById("arm-caption").textContent =
-    `The arm at event ${number}${size}${point ? "" : "; the data fix no point, and the candidate links are coloured"}.`;
+  document.getElementById("arm-caption").textContent = point
+    ? `The arrow is the force of ${Math.hypot(...force).toFixed(0)} N.`
+    : "No point is known. Candidates are coloured.";
   drawn = drawn.then(() => Plotly.react(armView, traces, layout));
 }
 

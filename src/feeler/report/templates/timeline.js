@@ -1,8 +1,9 @@
 // Fills the timeline with the spans in view, merged down to the plot's pixels, so that any log draws quickly.
 const timeline = document.getElementById("timeline");
 const { logs, links } = readData("logs");
-const eventRows = [...document.querySelectorAll("#events tbody tr:not(.log)")];
-let shown = 0;
+const LABELLED = 44; // [px] Blind time that is so wide is named in the plot.
+// The log in the timeline, its range of time, and the mark of the event that the details tell of.
+const view = { place: 0, range: logs[0].range, event: null };
 
 function fromHalf(bits) {
   const exponent = (bits >> 10) & 31;
@@ -71,20 +72,35 @@ function curve(log, stretches, { high, low }) {
   return { x, y: low == null ? y.map((score) => score === null ? null : Math.max(score, 0.1)) : y, customdata: y };
 }
 
-// One shape holds all the marks of a kind, named as its colour is, each wide enough to be seen.
-function shade(log, marks, from, to, pixel, yref, [y0, y1], opacity) {
-  return ["measured", "second", "fault", "disturbance", "contact", "collision"].flatMap((kind) => {
-    const boxes = marks
-      .filter(([start, end, own]) => own === kind && end >= from && start <= to)
-      .map(([start, end]) => {
-        const extra = Math.max(0, pixel - (end - start) / 2);
-        const [x0, x1] = [Math.max(start - extra, from), Math.min(end + extra, to)].map((t) => t - log.origin);
-        return `M${x0.toFixed(6)},${y0}H${x1.toFixed(6)}V${y1}H${x0.toFixed(6)}Z`;
-      });
-    const look = { fillcolor: colour(kind), fillrule: "nonzero", line: { width: 0 }, layer: "below", opacity };
-    if (kind === "fault") look.opacity = Math.max(opacity, 0.28);
-    return boxes.length ? [{ type: "path", name: kind, path: boxes.join(""), xref: "x", yref, ...look }] : [];
+// Returns the start and end on the time axis of the marks in view, each wide enough to be seen.
+function boxesOf(log, marks, [from, to], pixel) {
+  return marks
+    .filter(([start, end]) => end >= from && start <= to)
+    .map(([start, end]) => {
+      const extra = Math.max(0, pixel - (end - start) / 2);
+      return [Math.max(start - extra, from), Math.min(end + extra, to)].map((t) => t - log.origin);
+    });
+}
+
+// One shape holds all the marks of a kind, which is named as its colour is.
+function shade(marks, boxes, [y0, y1], opacity) {
+  return ["measured", "second", "blind", "disturbance", "contact", "collision"].flatMap((kind) => {
+    const own = boxes(marks.filter((mark) => mark[2] === kind));
+    const path = own.map(([x0, x1]) => `M${x0.toFixed(6)},${y0}H${x1.toFixed(6)}V${y1}H${x0.toFixed(6)}Z`).join("");
+    const look = { fillcolor: colour(kind), fillrule: "nonzero", line: { width: 0 }, layer: opacity < 1 ? "below" : "above", opacity };
+    return path ? [{ type: "path", name: kind, path, xref: "x", yref: "y", ...look }] : [];
   });
+}
+
+// Blind time is hatched and named, so that it differs from all else even in black and white.
+function hatch(data, layout, boxes, pixel, [y0, y1]) {
+  Object.assign(data.find((trace) => trace.name === "blind"), {
+    x: boxes.flatMap(([x0, x1]) => [x0, x1, x1, x0, x0, null]),
+    y: boxes.flatMap(() => [y0, y0, y1, y1, y0, null]),
+  });
+  const name = { text: "<b>blind</b>", y: 0.05, yref: "y", showarrow: false, font: { size: 10, color: "white" } };
+  const wide = boxes.filter(([x0, x1]) => x1 - x0 > LABELLED * pixel);
+  layout.annotations.push(...wide.map(([x0, x1]) => ({ ...name, x: (x0 + x1) / 2 })));
 }
 
 // Gives each residual's axis the same room on both sides of zero, and round ticks clear of its neighbours'.
@@ -106,20 +122,25 @@ function scale(layout, data) {
   }
 }
 
-function draw(place, [from, to] = logs[place].range) {
-  const log = logs[(shown = place)];
+function draw() {
+  const [log, [from, to]] = [logs[view.place], view.range];
   const pixel = (to - from) / Math.max(timeline.clientWidth - 60, 100);
+  const boxes = (marks) => boxesOf(log, marks, view.range, pixel);
   const stretches = stretchesIn(spansOf(log), from, to, pixel);
   const { data, layout } = readData("timeline");
   for (const trace of data) if (trace.meta) Object.assign(trace, curve(log, stretches, trace.meta));
-  const felt = [...log.faults, ...log.events];
   const lastLane = layout.yaxis.tickvals.length - 1;
+  const lane = (number) => [number - 0.35, number + 0.45];
+  const underLanes = [lastLane + 0.5, layout.yaxis.range[0]];
+  const frame = { type: "rect", yref: "y", y0: -0.45, y1: underLanes[1], line: { color: colour("signal"), width: 1 } };
   layout.shapes.push(
-    ...shade(log, felt, from, to, pixel, "paper", [0, layout.yaxis2.domain[1]], 0.17),
-    ...shade(log, felt, from, to, pixel, "y", [-0.3, 0.4], 1),
-    ...shade(log, log.truth, from, to, pixel, "y", [0.7, 1.4], 1),
-    ...shade(log, log.process, from, to, pixel, "y", [lastLane - 0.3, lastLane + 0.4], 1),
+    ...shade(log.events, boxes, underLanes, 0.17),
+    ...shade([...log.faults, ...log.events], boxes, lane(0), 1),
+    ...shade(log.truth, boxes, lane(1), 1),
+    ...shade(log.process, boxes, lane(lastLane), 1),
+    ...boxes(view.event ? [view.event] : []).map(([x0, x1]) => ({ ...frame, x0: x0 - 3 * pixel, x1: x1 + 3 * pixel })),
   );
+  hatch(data, layout, boxes(log.faults), pixel, underLanes);
   scale(layout, data);
   layout.xaxis.range = layout.xaxis2.range = [from - log.origin, to - log.origin];
   const steps = stretches.flat().map(({ start, end }) => end - start);
@@ -127,108 +148,27 @@ function draw(place, [from, to] = logs[place].range) {
   const merged = widest > 4 * pixel ? `; one step is the range over up to ${Number(widest.toPrecision(2))} s` : "";
   layout.xaxis.title = { text: `time${log.origin ? ` after ${log.origin} s` : ""} [s]${merged}` };
   layout.dragmode = timeline.layout.dragmode;
-  document.getElementById("log").selectedIndex = place;
+  Object.assign(layout, { height: undefined, autosize: true }); // On paper, the plot's place can be lower.
   return Plotly.react(timeline, data, layout);
 }
 
-const show = (place, range) => (drawn = drawn.then(() => draw(place, range)));
+let isStale = false;
 
-function describe(row, [, , kind, detected, escalated, candidates, direction, torques, place, inTask]) {
-  const joint = Number(row.cells[4].textContent);
-  const facts = {
-    [`event ${row.cells[0].textContent}`]: `${kind} on link ${joint}, ${links[joint - 1]}`,
-    "candidate links": candidates.join(", "),
-    direction: direction > 0 ? "positive" : "negative",
-    alarm: detected === null ? "none" : `after ${detected} ms`,
-    ...(escalated === null ? {} : { "known as a hit": `after ${escalated} ms` }),
-    "torque on each joint at the peak [N·m]": torques.join(", ").replaceAll("-", "−"),
-    ...(inTask ? { "in task": inTask } : {}),
-    ...placeFacts(place),
-  };
-  return Object.entries(facts).map(([name, value]) => {
-    const fact = document.createElement("div");
-    fact.appendChild(document.createElement("dt")).textContent = name;
-    fact.appendChild(document.createElement("dd")).textContent = value;
-    return fact;
-  });
+// Changes the view. Changes that come faster than they can be drawn, as from a held key, are drawn as one.
+function show(change) {
+  Object.assign(view, change);
+  if (!isStale) drawn = drawn.then(() => ((isStale = false), draw()));
+  isStale = true;
+  return drawn;
 }
 
-// Scrolls the row's own table, and not the page, until the row is `depth` of the way down.
-function reveal(row, depth) {
-  const box = row?.closest(".scroll");
-  if (box) box.scrollTop = row.offsetTop - depth * box.clientHeight;
+// Where the spans are coarse, the range takes in a few of them, so that a peak still looks like one.
+function rangeAround(log, [from, to]) {
+  const { start, length } = spansOf(log);
+  const coarseness = length[start.findIndex((t, k) => t <= from && from <= t + length[k])] ?? 0;
+  const margin = Math.max(0.25, 0.5 * (to - from), 4 * coarseness);
+  return [from - margin, to + margin];
 }
 
-// Returns the row of the events' table that tells of the same event as a row of any table.
-function eventRowOf(row, place) {
-  const number = row?.closest("#events, #places") ? row.cells[0].textContent : row?.dataset.event;
-  return eventRows.find((own) => Number(own.parentElement.dataset.log) === place && own.cells[0].textContent === number);
-}
-
-function markOf(row) {
-  const kind = row.closest("table").dataset.marks;
-  const rows = [...row.parentElement.querySelectorAll("tr:not(.log)")];
-  return kind ? logs[row.parentElement.dataset.log][kind][rows.indexOf(row)] : JSON.parse(row.dataset.span ?? "null");
-}
-
-const logName = (row) => document.getElementById("log").options[row.parentElement.dataset.log].text;
-const nameOf = (row) => row.cells[0].textContent + (logs.length > 1 ? ` of ${logName(row)}` : "");
-const showArm = (row) => row && drawArm(nameOf(row), markOf(row));
-
-function choose(row, place = Number(row.parentElement.dataset.log)) {
-  const eventRow = eventRowOf(row, place);
-  const mark = row && (markOf(row) ?? (eventRow && markOf(eventRow)));
-  for (const old of document.querySelectorAll("tr.chosen")) old.classList.remove("chosen");
-  for (const own of [row, eventRow]) own?.classList.add("chosen");
-  document.getElementById("chosen")?.replaceChildren(...(eventRow ? describe(eventRow, markOf(eventRow)) : []));
-  if (eventRow !== row) reveal(eventRow, 0.5);
-  showArm(eventRow);
-  if (!mark) {
-    reveal(document.querySelector(`#events tbody[data-log="${place}"] tr`), 0.15);
-    return show(place);
-  }
-  // Where the spans are coarse, the view takes in a few of them, so that a peak still looks like one.
-  const { start, length } = spansOf(logs[place]);
-  const coarseness = length[start.findIndex((t, k) => t <= mark[0] && mark[0] <= t + length[k])] ?? 0;
-  const margin = Math.max(0.25, 0.5 * (mark[1] - mark[0]), 4 * coarseness);
-  show(place, [mark[0] - margin, mark[1] + margin]);
-}
-
-// Goes to the event after the chosen one, or else to the first one in view or beyond.
-function step(way) {
-  const chosen = eventRows.findIndex((row) => row.classList.contains("chosen"));
-  const from = timeline.layout.xaxis.range[0] + logs[shown].origin;
-  const passed = logs.slice(0, shown).flatMap((log) => log.events).length;
-  const ahead = passed + logs[shown].events.filter(([start]) => start < from).length;
-  const row = eventRows.at((chosen >= 0 ? chosen + way : ahead + Math.min(way, 0)) % eventRows.length);
-  choose(row);
-  reveal(row, 0.5);
-}
-
-for (const table of document.querySelectorAll(".zooms")) {
-  table.addEventListener("click", ({ target }) => {
-    const row = target.closest("tbody tr:not(.log)");
-    if (!row) return;
-    choose(row);
-    const { top, bottom } = timeline.getBoundingClientRect();
-    if (top > innerHeight * 0.7 || bottom < innerHeight * 0.5 || !table.matches("#events, #logs")) {
-      document.getElementById("residuals").scrollIntoView();
-    }
-  });
-}
-document.getElementById("log").addEventListener("change", ({ target }) => choose(null, target.selectedIndex));
-document.getElementById("whole").addEventListener("click", () => choose(null, shown));
-document.getElementById("previous")?.addEventListener("click", () => step(-1));
-document.getElementById("next")?.addEventListener("click", () => step(1));
-
-showArm(eventRows[0]);
-show(0).then(() =>
-  timeline.on("plotly_relayout", (change) => {
-    const axis = "xaxis2.range[0]" in change ? "xaxis2" : "xaxis";
-    if (`${axis}.range[0]` in change || `${axis}.range[1]` in change) {
-      show(shown, timeline.layout[axis].range.map((t) => t + logs[shown].origin));
-    } else if (Object.keys(change).some((key) => key.startsWith("xaxis"))) {
-      choose(null, shown);
-    }
-  }),
-);
+// The curves are merged to the plot's pixels, and paper has other pixels than the screen.
+for (const moment of ["beforeprint", "afterprint"]) addEventListener(moment, draw);
