@@ -1,5 +1,6 @@
 """The figures of the fitness reports: spectra, the plot of the genera, and the tree."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,7 @@ _WORST_RING = 0.2  # The radius at which a metric's worst limit is drawn, so tha
 _ANGLES = np.pi / 2 - 2 * np.pi * np.arange(len(TACTILITY)) / len(TACTILITY)
 _PLANE = (-0.25, 5.3), (-0.1, 1.1)
 _TREE_ROW = 38  # [px]
+_POINT_LETTERS, _LEAF_LETTERS = 18, 52  # What a line has room for, beside a point and beside a leaf.
 
 
 def _polar(radius: Floats | float, angles: Floats) -> dict[str, list[float]]:
@@ -129,7 +131,7 @@ def genera_figure(ratings: Sequence[Rating], reference: Reference, colours: dict
             x=[across.low],
             y=[up.low],
             mode="markers+text",
-            text=[label(arm.label)],
+            text=["<br>".join(map(label, textwrap.wrap(arm.label, _POINT_LETTERS, drop_whitespace=False)))],
             textposition=("top center", "bottom center", "top right", "bottom right")[crowded % 4]
             if across.low > 0.3
             else f"{'top' if arm.label in colours else 'middle'} right",
@@ -194,7 +196,10 @@ def tree_figure(root: Taxon, colours: dict[str, str]) -> go.Figure:
         text = label(taxon.name).replace(" and ", " and<br>").replace(" manip", "<br>manip")
         if taxon.rating:
             build = label(taxon.rating.arm.morphology.summary())
-            name = f"<b>{label(taxon.name)}</b>  {label(taxon.rating.arm.title)}"
+            title = textwrap.shorten(
+                taxon.rating.arm.title, max(_LEAF_LETTERS - len(taxon.name), 1), placeholder="…"
+            )
+            name = f"<b>{label(taxon.name)}</b>  {label(title)}"
             text = f" {name}<br> <span style='color:{COLOURS['muted']}'>{build}</span>"
         figure.add_scatter(
             x=[x],

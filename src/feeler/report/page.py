@@ -128,8 +128,11 @@ def _data(content: Any, name: str) -> Markup:
 
 
 def _plot(figure: go.Figure, name: str) -> Markup:
-    place = Markup('<div class="plot" id="{}" style="height: {}px"></div>').format(name, figure.layout.height)
-    return place + _data(figure.to_dict(), name)
+    """Return a figure's place and data. The place has the height, so that a style sheet can lower it."""
+    content = figure.to_dict()
+    height = content["layout"].pop("height")
+    place = Markup('<div class="plot" id="{}" style="height: {}px"></div>').format(name, height)
+    return place + _data(content, name)
 
 
 def _with_code(message: str) -> Markup:

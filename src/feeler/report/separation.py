@@ -84,7 +84,7 @@ def _cycle_times(study: Study) -> go.Figure:
     longest = max(time or 0 for time in times)
     figure = new_figure(
         _HEIGHT - 60,
-        xaxis={"title_text": "cycle time [s]", "range": [0, 1.15 * longest]},
+        xaxis={"title_text": "cycle time [s]", "range": [0, 1.2 * longest]},
         yaxis={"autorange": "reversed"},
     )
     return figure.add_bar(
@@ -92,6 +92,7 @@ def _cycle_times(study: Study) -> go.Figure:
         x=[time or 0 for time in times],
         text=["never finishes" if time is None else f"{time:.2f}" for time in times],
         textposition="outside",
+        cliponaxis=False,
         marker_color=[COLOURS[_LOOKS[name][0]] for name in study.runs],
         orientation="h",
         hoverinfo="skip",

@@ -24,6 +24,7 @@ HEADINGS = (
 WORK_HEADINGS = ("reaction", "work", "start [s]", "end [s]", "size", "outcome")
 MODE_COLOURS = {"paused": "contact", "guided": "disturbance", "retreating": "collision", "stopped": "fault"}
 _MOST_POINTS = 4000
+_LANE_DOMAINS = (0.72, 1), (0.39, 0.66), (0, 0.28)  # The last gap holds two rows of legend.
 _LEAD = 0.1  # [s] shown before a press.
 
 
@@ -143,9 +144,9 @@ def _story(run: LoopRun, of_work: dict[str, Floats]) -> go.Figure:
         _Lane("speed [rad/s or m/s]", log.t, {f"joint {j}": speed for j, speed in enumerate(speeds.T, 1)}),
     )
     figure = new_figure(520, xaxis={"title": "time [s]", "anchor": "y3", "range": [0, log.t[-1]]})
-    for place, lane in enumerate(lanes):
-        number, top = str(place + 1) if place else "", 1 - 0.35 * place
-        axis = {"title": lane.title, "domain": [max(top - 0.28, 0), top], "hoverformat": ".3~g"}
+    for place, (lane, (bottom, top)) in enumerate(zip(lanes, _LANE_DOMAINS, strict=True)):
+        number = str(place + 1) if place else ""
+        axis = {"title": lane.title, "domain": [bottom, top], "hoverformat": ".3~g"}
         legend = {"orientation": "h", "x": 0, "y": top, "yanchor": "bottom", "bgcolor": "rgba(0,0,0,0)"}
         figure.update_layout({f"yaxis{number}": axis, f"legend{number}": legend}, showlegend=True)
         for order, (name, values) in enumerate(lane.curves.items()):

@@ -29,7 +29,7 @@ function layOut(isPaper) {
   for (const plot of document.querySelectorAll(".plot")) {
     if (plot.layout.scene) continue;
     // If a legend's rows change, the first pass leaves its place to a later moment.
-    for (let pass = plot.querySelector(".legend") ? 2 : 1; pass; pass--) Plotly.relayout(plot, { width: null, height: null, autosize: true });
+    for (let pass = plot.querySelector(".legend") ? 2 : 1; pass; pass--) Plotly.relayout(plot, { autosize: true });
   }
 }
 

@@ -103,6 +103,14 @@ function hatch(data, layout, boxes, pixel, [y0, y1]) {
   layout.annotations.push(...wide.map(([x0, x1]) => ({ ...name, x: (x0 + x1) / 2 })));
 }
 
+// A joint with a long name gets smaller letters, so that its heading is whole on a phone.
+function fitHeadings(headings, width) {
+  for (const heading of headings) {
+    const letters = heading.text.replace(/<[^>]+>/g, "").length;
+    heading.font = { size: Math.min(12, width / (0.6 * letters)) };
+  }
+}
+
 // Gives each residual's axis the same room on both sides of zero, and round ticks clear of its neighbours'.
 function scale(layout, data) {
   const sizes = {};
@@ -122,9 +130,13 @@ function scale(layout, data) {
   }
 }
 
+let drawnWidth = 0;
+
 function draw() {
+  drawnWidth = timeline.clientWidth;
   const [log, [from, to]] = [logs[view.place], view.range];
-  const pixel = (to - from) / Math.max(timeline.clientWidth - 60, 100);
+  const width = Math.max(drawnWidth - 60, 100);
+  const pixel = (to - from) / width;
   const boxes = (marks) => boxesOf(log, marks, view.range, pixel);
   const stretches = stretchesIn(spansOf(log), from, to, pixel);
   const { data, layout } = readData("timeline");
@@ -140,6 +152,7 @@ function draw() {
     ...shade(log.process, boxes, lane(lastLane), 1),
     ...boxes(view.event ? [view.event] : []).map(([x0, x1]) => ({ ...frame, x0: x0 - 3 * pixel, x1: x1 + 3 * pixel })),
   );
+  fitHeadings(layout.annotations, width);
   hatch(data, layout, boxes(log.faults), pixel, underLanes);
   scale(layout, data);
   layout.xaxis.range = layout.xaxis2.range = [from - log.origin, to - log.origin];
@@ -148,7 +161,6 @@ function draw() {
   const merged = widest > 4 * pixel ? `; one step is the range over up to ${Number(widest.toPrecision(2))} s` : "";
   layout.xaxis.title = { text: `time${log.origin ? ` after ${log.origin} s` : ""} [s]${merged}` };
   layout.dragmode = timeline.layout.dragmode;
-  Object.assign(layout, { height: undefined, autosize: true }); // On paper, the plot's place can be lower.
   return Plotly.react(timeline, data, layout);
 }
 
@@ -170,5 +182,6 @@ function rangeAround(log, [from, to]) {
   return [from - margin, to + margin];
 }
 
-// The curves are merged to the plot's pixels, and paper has other pixels than the screen.
+// The curves are merged to the plot's pixels, so another width needs another drawing. Printing cannot wait for it.
+addEventListener("resize", () => timeline.clientWidth !== drawnWidth && show({}));
 for (const moment of ["beforeprint", "afterprint"]) addEventListener(moment, draw);
