@@ -20,23 +20,25 @@ _MARKS = """Object.fromEntries([...document.querySelectorAll(".plot")].map((plot
     [...plot.querySelectorAll(".cartesianlayer .trace path, .gl-container canvas")]
         .map((mark) => mark.getBoundingClientRect()).filter((box) => box.width + box.height > 0).length,
 ]))"""
-# What passes the edge of the page, of its plot or of its own box. On a screen, a box that scrolls may hold more.
-_PAST_THE_EDGE = """(width, isPaper) => [...document.querySelectorAll(":is(header, main, footer) *")].filter((one) => {
+# What passes the edge of the page, of its plot or of its own box. Only on a screen can a box scroll.
+_PAST_THE_EDGE = """(width, isPaper) =>
+[...document.querySelectorAll(":is(header, main, footer) *")].filter((one) => {
     const plot = one.parentElement.closest(".plot"), box = one.getBoundingClientRect();
     if (plot ? !one.matches("svg.main-svg, canvas, text") : one.matches("svg *")) return false;
     if (!box.width || (!plot && !isPaper && one.closest(".scroll *, .scroll"))) return false;
     const { left, right } = plot?.getBoundingClientRect() ?? { left: 0, right: width };
     const spills = !plot && one.clientWidth && one.scrollWidth > one.clientWidth + 1;
     return spills || box.left < left - 1 || box.right > right + 1;
-}).map((one) => `${one.closest("[id]:not(.plot *)")?.id} ${one.tagName} ${one.textContent.slice(0, 40)}`)"""
+}).map((one) => `${one.closest("[id]:not(.plot *)")?.id ?? ""} ${one.tagName} ${one.textContent.slice(0, 40)}`)"""
 _PLOTS_FIT = """new Promise(function wait(done) {
-    const fits = (plot) => Math.abs(plot._fullLayout.width - plot.clientWidth) <= 1;
+    const fits = ({ _fullLayout: own, clientWidth, clientHeight }) =>
+        Math.hypot(own.width - clientWidth, own.height - clientHeight) <= 2;
     [...document.querySelectorAll(".plot")].every(fits) ? done() : setTimeout(wait, 20, done);
 })"""
 _A4 = {"paperWidth": 8.27, "paperHeight": 11.69, "marginLeft": 0.51, "marginRight": 0.51}  # [inch]
 _A4_WIDTH = 696  # [px] between those margins.
 # Chromium tells of the change of medium once it has laid out the pages.
-_WHEN_PRINTED = f"""(window.printed = null, window.medium = matchMedia("print")).onchange = ({{ matches }}) => {{
+_WHEN_PRINTED = f"""(printed = null, medium = matchMedia("print")).onchange = ({{ matches }}) => {{
     if (matches) printed = ({_PAST_THE_EDGE})({_A4_WIDTH}, true);
 }}"""
 
@@ -99,9 +101,11 @@ class Browser:
             assert (found := self.run(f"({_PAST_THE_EDGE})({width}, false)")) == [], f"at {width} px: {found}"
         return pdf
 
-    def point(self, action, x, y):
+    def point(self, action, x, y, count=1):
         """Do "Moved", "Pressed" or "Released" with the mouse, at a place in the window [px]."""
-        self.call("Input.dispatchMouseEvent", type=f"mouse{action}", button="left", clickCount=1, x=x, y=y)
+        self.call(
+            "Input.dispatchMouseEvent", type=f"mouse{action}", button="left", clickCount=count, x=x, y=y
+        )
 
     def press(self, key):
         """Press a key, named as `KeyboardEvent.key` names it."""

@@ -1,6 +1,7 @@
 """Every kind of report, in Chromium. `browser.open` itself fails on an empty plot or a script error."""
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -112,6 +113,11 @@ def test_events_fit_a_laptop_and_are_chosen_by_keyboard_and_in_the_timeline(brow
     browser.press("ArrowRight")
     assert np.mean(browser.run(VIEW)) == pytest.approx(events[7].start, abs=0.02)
     browser.press("Escape")
+    assert browser.run(VIEW) == [0, end]
+    browser.press("ArrowLeft")
+    assert browser.run(VIEW) != [0, end]
+    for count, action in product((1, 2), ("Pressed", "Released")):
+        browser.point(action, lanes["x"] + lanes["width"] / 2, lanes["y"] + 8, count)
     assert browser.run(VIEW) == [0, end]
 
 

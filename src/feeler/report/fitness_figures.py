@@ -23,7 +23,7 @@ _WORST_RING = 0.2  # The radius at which a metric's worst limit is drawn, so tha
 _ANGLES = np.pi / 2 - 2 * np.pi * np.arange(len(TACTILITY)) / len(TACTILITY)
 _PLANE = (-0.25, 5.3), (-0.1, 1.1)
 _TREE_ROW = 38  # [px]
-_POINT_LETTERS, _LEAF_LETTERS = 18, 52  # What a line has room for, beside a point and beside a leaf.
+_POINT_LETTERS, _LEAF_LETTERS = 18, 46  # What a line has room for, beside a point and beside a leaf.
 
 
 def _polar(radius: Floats | float, angles: Floats) -> dict[str, list[float]]:

@@ -103,7 +103,7 @@ function step(way) {
   choose(eventRows.at((chosen >= 0 ? chosen + way : ahead + Math.min(way, 0)) % eventRows.length));
 }
 
-// The view stays as it is, so that a double click still shows the whole log.
+// Chooses the event at a place in the window, and leaves the zoom as it is.
 function chooseAt(x) {
   const { left, width } = timeline.querySelector(".nsewdrag").getBoundingClientRect();
   const pixel = (view.range[1] - view.range[0]) / width;
@@ -152,9 +152,12 @@ onKeys(timeline.parentElement, {
   ArrowRight: () => step(1),
   Escape: () => turnTo(view.place),
 });
-timeline.addEventListener("click", ({ target, clientX }) => {
+timeline.addEventListener("click", ({ target, clientX, detail: clickCount }) => {
   timeline.parentElement.focus({ preventScroll: true });
-  if (target.matches(".nsewdrag")) chooseAt(clientX);
+  if (!target.matches(".nsewdrag")) return;
+  // Plotly misses a double click if the first click makes it draw.
+  if (clickCount > 1) turnTo(view.place);
+  else chooseAt(clientX);
 });
 logList.addEventListener("change", ({ target }) => turnTo(target.selectedIndex));
 document.getElementById("whole").addEventListener("click", () => turnTo(view.place));

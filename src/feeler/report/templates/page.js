@@ -28,8 +28,9 @@ function layOut(isPaper) {
   document.getElementById("paper-style").media = isPaper ? "all" : "print";
   for (const plot of document.querySelectorAll(".plot")) {
     if (plot.layout.scene) continue;
-    // If a legend's rows change, the first pass leaves its place to a later moment.
-    for (let pass = plot.querySelector(".legend") ? 2 : 1; pass; pass--) Plotly.relayout(plot, { autosize: true });
+    Plotly.relayout(plot, { autosize: true });
+    // If a legend's rows have changed, the first pass has put off placing it.
+    if (plot.querySelector(".legend")) Plotly.relayout(plot, { autosize: true });
   }
 }
 

@@ -131,9 +131,10 @@ function scale(layout, data) {
 }
 
 let drawnWidth = 0;
+let isStale = false;
 
 function draw() {
-  drawnWidth = timeline.clientWidth;
+  [drawnWidth, isStale] = [timeline.clientWidth, false];
   const [log, [from, to]] = [logs[view.place], view.range];
   const width = Math.max(drawnWidth - 60, 100);
   const pixel = (to - from) / width;
@@ -164,12 +165,10 @@ function draw() {
   return Plotly.react(timeline, data, layout);
 }
 
-let isStale = false;
-
 // Changes the view. Changes that come faster than they can be drawn, as from a held key, are drawn as one.
 function show(change) {
   Object.assign(view, change);
-  if (!isStale) drawn = drawn.then(() => ((isStale = false), draw()));
+  if (!isStale) drawn = drawn.then(draw);
   isStale = true;
   return drawn;
 }
