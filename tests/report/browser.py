@@ -29,7 +29,7 @@ _PAST_THE_EDGE = """(width, isPaper) =>
     const { left, right } = plot?.getBoundingClientRect() ?? { left: 0, right: width };
     const spills = !plot && one.clientWidth && one.scrollWidth > one.clientWidth + 1;
     return spills || box.left < left - 1 || box.right > right + 1;
-}).map((one) => `${one.closest("[id]:not(.plot *)")?.id ?? ""} ${one.tagName} ${one.textContent.slice(0, 40)}`)"""
+}).map((one) => `${one.closest("[id]:not(.plot *)")?.id} ${one.tagName} ${one.textContent.slice(0, 40)}`)"""
 _PLOTS_FIT = """new Promise(function wait(done) {
     const fits = ({ _fullLayout: own, clientWidth, clientHeight }) =>
         Math.hypot(own.width - clientWidth, own.height - clientHeight) <= 2;
