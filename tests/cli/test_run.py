@@ -96,6 +96,7 @@ def test_a_replay_prints_its_events_and_what_limits_the_speed(tmp_path, feeler_c
         ({"safety": SAFETY, "people": {"source": "udp://:9870", "stature": 175}}, "1 to 2.4 m"),
         ({"safety": SAFETY, "people": {"source": "nowhere.csv"}}, "nowhere.csv"),
         ({"safety": SAFETY, "people": [{"source": "udp://:9870"}]}, "single brackets"),
+        ({"strategy": "pfl", "sensitivity": 0.5, "safety": SAFETY | {"clamping": True}}, "`threshold`"),
         ({"strategy": "unprotected"}, "'strategy'"),
         ({"outputs": {"plc": "127.0.0.1"}}, "HOST:PORT"),
         ({"outputs": {"plcs": 5020}}, "Did you mean 'plc'"),

@@ -14,6 +14,7 @@ from feeler.safety.settings import Safety
 from tests.robot.urdfs import SHAPED_ARMS
 from tests.safety import checker
 from tests.safety.scenes import NAMES, NUMBERS, SAFETY, SLIDE, carried, facing_the_slide, person
+from tests.station.cell import SAFETY as STATION_SAFETY
 
 STERNUM = NAMES.index("sternum")
 
@@ -230,3 +231,8 @@ def test_a_box_lies_inside_its_capsule():
     for signs in np.ndindex(2, 2, 2):
         corner = frame[:3] @ (*(np.array(signs) - 0.5) * box["size"], 1)
         assert checker.segment_distances(np.array([corner, corner]), capsule.ends) <= capsule.radius + 1e-9
+
+
+def test_a_threshold_over_every_clamping_limit_permits_no_speed():
+    safety = STATION_SAFETY | {"clamping": True, "threshold": 230.0}
+    assert feeler.SpeedGovernor(feeler.load_robot("ur5e"), safety, "pfl").ceiling == 0

@@ -76,7 +76,8 @@ class Job:
 
     def fingerprint(self, log: Path) -> str:
         """Return a text that changes with anything that the log's result depends on."""
-        files = [*(sorted(log.iterdir()) if log.is_dir() else ()), *files_of([log], self.columns, self.robot)]
+        bag = log.parent if log.name == "metadata.yaml" else log
+        files = [*(sorted(bag.iterdir()) if bag.is_dir() else ()), *files_of([log], self.columns, self.robot)]
         stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         column_map = self.columns and self.columns.read_bytes()
         settings = vars(self) | {"robot": self.robot.model_dump_json(), "columns": column_map}

@@ -178,7 +178,9 @@ class Reviewer:
         least, most = SENSITIVITY_RANGE
         others = [round(factor * self._job.sensitivity, 2) for factor in _FACTORS]
         others = [sensitivity for sensitivity in others if least <= sensitivity <= most]
-        counts = np.sum([self._job.count_alarms(log, others) for log in results], axis=0, dtype=int)
+        counts = np.sum(
+            [[0] * len(others), *(self._job.count_alarms(log, others) for log in results)], axis=0, dtype=int
+        )
         return dict(zip(others, counts.tolist(), strict=True))
 
 

@@ -9,11 +9,11 @@ from feeler.arrays import Flags, Floats
 from feeler.calibration.free_motion import FOLDS, FreeMotion, gather_motion
 from feeler.calibration.noise import measure_uncertainty, with_uncertainty
 from feeler.calibration.regression import Regression
-from feeler.calibration.solver import UNIT_INERTIAS, Prior, inertia_of, solve
+from feeler.calibration.solver import Prior, inertia_of, solve
 from feeler.errors import CalibrationError
 from feeler.logs.log import Finding, Log
 from feeler.robot.dynamics import base_terms
-from feeler.robot.geometry import mass_properties, origin_of
+from feeler.robot.geometry import UNIT_INERTIAS, mass_properties, origin_of
 from feeler.robot.links import RigidBody
 from feeler.robot.model import MAX_CHANNELS, BaseSensor, Robot
 from feeler.stages.defaults import force_unit

@@ -33,7 +33,7 @@ def with_one_payload(logs: Sequence[Log], robot: Robot) -> tuple[list[Log], Robo
     marked = []
     for log, mass in zip(logs, masses, strict=True):
         is_loaded = (np.abs(mass - own) > _SAME_MASS) | (
-            log.tool_contact is not None and log.tool_contact > 0
+            log.tool_contact is not None and np.abs(log.tool_contact) > 0
         )
         if is_loaded.any():
             starts = log.t[is_loaded]

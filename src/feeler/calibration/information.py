@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import qr
 
 from feeler.arrays import Floats
-from feeler.calibration.solver import UNIT_INERTIAS
 from feeler.robot.dynamics import dynamics_terms
+from feeler.robot.geometry import UNIT_INERTIAS
 from feeler.robot.model import Robot
 
 _STRIBECK_SPEED = 0.05  # rad/s: friction's rise is seen only below about this speed.

@@ -8,10 +8,10 @@ import numpy as np
 from feeler.arrays import Flags, Floats
 from feeler.calibration.free_motion import FreeMotion
 from feeler.calibration.pose_loads import choose_terms, wave_torques
-from feeler.calibration.solver import UNIT_INERTIAS, Prior, Solution, inertia_of, solve
+from feeler.calibration.solver import Prior, Solution, inertia_of, solve
 from feeler.robot.dynamics import drive_terms
 from feeler.robot.friction import RESTING_SPEED, sublinear_shape
-from feeler.robot.geometry import mass_properties, move_inertia, pseudo_inertia
+from feeler.robot.geometry import UNIT_INERTIAS, mass_properties, move_inertia, pseudo_inertia
 from feeler.robot.model import Robot
 
 JOINT_TERMS = ("coulomb", "stribeck", "viscous", "sublinear", "load", "offset", "rotor_inertia")

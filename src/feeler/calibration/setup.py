@@ -12,12 +12,12 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.calibration.free_motion import FreeMotion
 from feeler.calibration.regression import Regression
-from feeler.calibration.solver import UNIT_INERTIAS, Prior
+from feeler.calibration.solver import Prior
 from feeler.errors import CalibrationError
 from feeler.logs.log import Finding
 from feeler.robot.dynamics import drive_terms
 from feeler.robot.friction import SLIDING_SPEED
-from feeler.robot.geometry import move_inertia
+from feeler.robot.geometry import UNIT_INERTIAS, move_inertia
 from feeler.robot.model import Robot
 
 Unknown = Literal["torque-constants", "gravity", "payload"]

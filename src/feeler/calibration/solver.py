@@ -11,11 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from feeler.arrays import Floats
-
-_UPPER = np.triu_indices(4)
-UNIT_INERTIAS = np.zeros((10, 4, 4))
-"""A basis of the symmetric 4 × 4 matrices; a pseudo-inertia's coordinates are its upper triangle."""
-UNIT_INERTIAS[np.arange(10), *_UPPER] = UNIT_INERTIAS[np.arange(10), *_UPPER[::-1]] = 1
+from feeler.robot.geometry import INERTIA_ENTRIES, UNIT_INERTIAS
 
 _INDEPENDENT_SHARE = 0.2  # Model errors last for several windows, so each is less than one observation.
 _OUTLIER = 2.5  # Standard deviations at which a window's weight is halved.
@@ -39,7 +35,11 @@ class Prior:
     @property
     def coordinates(self) -> Floats:
         """The value as parameters: one, or ten for a link."""
-        return np.asarray(self.value)[_UPPER] if np.ndim(self.value) else np.array([self.value], dtype=float)
+        return (
+            np.asarray(self.value)[INERTIA_ENTRIES]
+            if np.ndim(self.value)
+            else np.array([self.value], dtype=float)
+        )
 
 
 @dataclass(frozen=True, eq=False)

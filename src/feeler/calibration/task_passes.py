@@ -65,7 +65,7 @@ def passes_of(run: TaskRun, logs: Sequence[Log], robot: Robot) -> Passes:
         "jacobian": np.concatenate([to_flange @ in_base[:, :3], to_flange @ in_base[:, 3:]], axis=1),
         "pull": np.einsum("sij,sj->si", to_flange, robot.gravity - acceleration),
         "declared_mass": declared("payload_mass") - (robot.payload.mass if robot.payload else 0),
-        "declared_contact": declared("tool_contact") > 0,
+        "declared_contact": np.abs(declared("tool_contact")) > 0,
     }
     middle = mean(np.arange(len(run.node))).round().astype(int)
     return Passes(signals, run.node[middle], run.cycle[middle], run.node_count)

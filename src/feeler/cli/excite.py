@@ -116,11 +116,13 @@ def excite(
 def _in_cell(settings: "ExcitationSettings", path: Path, robot: "Robot") -> "ExcitationSettings":
     """Return the settings with a cell's obstacles, its tool unless one is given, and the higher floor."""
     from feeler.safety.cell import load_cell
+    from feeler.safety.phases import worst_of_phases
 
     cell = load_cell(path)
     if not cell.obstacles:
         warn(f"{path}: has no [[obstacles]].")
-    length, radius, floor = cell.safety.tool_length, cell.safety.tool_radius, cell.floor
+    largest = worst_of_phases(cell.safety, cell.phases)
+    length, radius, floor = largest.tool_length, largest.tool_radius, cell.floor
     if floor is not None and not robot.gravity[2] < -0.999 * math.hypot(*robot.gravity):
         warn(f"{path}: its `floor` is not checked, since the arm is not upright. Give it as an obstacle too.")
         floor = None

@@ -1,5 +1,6 @@
 """`feeler limits`: the permitted force, pressure, energy and speed of a contact with a person."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -260,7 +261,11 @@ def _print_limits(
         (
             *(str(result.area), result.name, result.region),
             *(cell(result.force, 0), cell(result.pressure, 0), cell(result.energy, 3)),
-            *(cell(result.speed, 3), result.bound_by, cell(result.standard_speed, 3)),
+            *(
+                cell(result.speed and math.floor(1e3 * result.speed) / 1e3, 3),
+                result.bound_by,
+                cell(result.standard_speed, 3),
+            ),
         )
         for result in results
     ]

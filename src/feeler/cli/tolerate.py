@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from feeler.cli.options import ColumnMapPath, RobotOutput, RobotSource, Sensitivity, Topic
+from feeler.cli.options import ColumnMapPath, RobotOutput, RobotSource, Sensitivity, Topic, WrenchTopic
 from feeler.cli.output import check_outputs, check_robot_output, print_line, warn_of
 
 
@@ -18,6 +18,7 @@ def tolerate(
     sensitivity: Sensitivity = 1.0,
     columns: ColumnMapPath = None,
     topic: Topic = None,
+    wrench_topic: WrenchTopic = None,
 ) -> None:
     """Widen a task's thresholds at one place, where you know its alarms to be no touches."""
     from feeler.batch.folders import find_logs
@@ -28,7 +29,9 @@ def tolerate(
     paths, arm = find_logs(logs), load_robot(robot)
     check_robot_output(output)
     check_outputs([output], [*paths, robot, columns])
-    chunks = (read_chunks(path, arm, columns=columns, topic=topic) for path in paths)
+    chunks = (
+        read_chunks(path, arm, columns=columns, topic=topic, wrench_topic=wrench_topic) for path in paths
+    )
     tolerant, finding = learn_harmless(chunks, arm, task, at, sensitivity)
     warn_of([finding])
     save_robot(tolerant, output)

@@ -11,14 +11,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from feeler.arrays import Floats
-from feeler.calibration.solver import UNIT_INERTIAS
 from feeler.diagnosis.account import Account
 from feeler.diagnosis.cables import cable_columns
 from feeler.diagnosis.evidence import DRY, GRAVITY, INERTIAL, LOAD, OWN, POSITIVE, Columns, Solved, solve
 from feeler.diagnosis.torques import gravity_torques, own_payload, rigid_torques
 from feeler.diagnosis.windows import Windows
 from feeler.robot.friction import sublinear_shape
-from feeler.robot.geometry import move_inertia
+from feeler.robot.geometry import UNIT_INERTIAS, move_inertia
 from feeler.robot.model import Robot
 from feeler.stages.defaults import force_unit
 

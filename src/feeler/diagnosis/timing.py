@@ -8,6 +8,7 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.diagnosis.map_draft import mendable
 from feeler.logs.log import Finding
+from feeler.logs.resampling import GAP_PERIODS, SHORTEST_GAP
 from feeler.logs.units import TIME_UNITS
 from feeler.robot.model import Robot
 
@@ -16,7 +17,6 @@ _SHIFT = 48
 _SHORTEST, _LONGEST = 2.0**-30, 2.0**40  # [s]
 _FIRST_BIN, _LAST_BIN = (np.array([_SHORTEST, _LONGEST]).view(np.int64) >> _SHIFT).tolist()
 
-_GAP_PERIODS, _SHORTEST_GAP = 4.5, 0.03  # As in the sensor [s].
 _NOTABLE_JITTER, _HARMFUL_JITTER = 0.125, 0.5  # Of the period.
 _SAMPLES_PER_CYCLE = 3.5  # Of the band's upper cut-off; with fewer, `detect` starts to confuse the kinds.
 _LISTED = 3
@@ -66,7 +66,7 @@ class Timing:
         bins = (forward.view(np.int64) >> _SHIFT) - _FIRST_BIN
         for total, weights in zip(self._moments, (None, forward, forward * forward), strict=True):
             total += np.bincount(bins, weights, len(total))
-        long = np.flatnonzero(steps > _SHORTEST_GAP)
+        long = np.flatnonzero(steps > SHORTEST_GAP)
         long = long[np.argsort(-steps[long], kind="stable")[:_LISTED]]
         self._longest += zip(steps[long].tolist(), stamps[long].tolist(), strict=True)
         self._longest = sorted(self._longest, key=lambda gap: -gap[0])[:_LISTED]
@@ -78,7 +78,7 @@ class Timing:
             return Summary(self._samples, 0.0, None, None, 0, 0.0)
         steps = total / count
         median = steps[np.searchsorted(count.cumsum(), 0.5 * count.sum())]
-        gap = steps > max(_SHORTEST_GAP, _GAP_PERIODS * median)
+        gap = steps > max(SHORTEST_GAP, GAP_PERIODS * median)
         _, period, square = moments[:, ~gap].sum(axis=1) / count[~gap].sum()
         jitter = round(float(np.sqrt(max(square - period**2, 0))), 9)
         gaps = int(count[gap].sum()), float(total[gap].sum())

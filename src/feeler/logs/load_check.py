@@ -10,8 +10,9 @@ import polars as pl
 from feeler.errors import LogError
 from feeler.logs.damage import Damage, listing
 from feeler.logs.layouts import CENTRE_COLUMNS
-from feeler.logs.loads import FARTHEST_CENTRE, heaviest_payload, payload_mistake
+from feeler.logs.loads import heaviest_payload, payload_mistake
 from feeler.robot.model import Robot
+from feeler.robot.units import FARTHEST_CENTRE
 
 _SAME_MASS = 0.05  # [kg]
 _LOOKALIKES = {"payload_mass": r"payload|load.?mass", "tool_contact": r"tool.?contact"}

@@ -7,14 +7,13 @@ from pydantic import Field
 
 from feeler.files import Table
 from feeler.robot.model import Robot
-from feeler.robot.units import Centre
+from feeler.robot.units import FARTHEST_CENTRE, Centre
 
 # How many of each unit make one SI unit.
 LOAD_UNITS = {"payload_mass": {"kg": 1.0, "g": 1e3}, "payload_com": {"m": 1.0, "mm": 1e3}}
 LOAD_TABLES = frozenset(("payload_mass", "payload_com", "payload_flag", "tool_contact", "expected_torque"))
 """The tables of a column map or a register map that declare loads."""
 
-FARTHEST_CENTRE = 5.0  # [m], as in a robot file.
 _HEAVIEST_OF_ALL = 2500.0  # [kg]
 _LEAST_LIMIT = 50.0  # [kg]
 _ARMS_LIFTED = 3

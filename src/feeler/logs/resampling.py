@@ -9,7 +9,7 @@ import polars as pl
 from feeler.arrays import Flags, Floats
 from feeler.logs.layouts import FLAG_COLUMNS, POSITIONS, is_load
 
-_GAP_PERIODS, _SHORTEST_GAP = 4.5, 0.03  # As in the sensor [s].
+GAP_PERIODS, SHORTEST_GAP = 4.5, 0.03  # As in the sensor [s].
 _SAME_TIME = 1e-6  # [s]
 _RESET_GAP = 10.0  # [s] that stand in for a step back, and which no delay reaches across.
 
@@ -17,7 +17,7 @@ _RESET_GAP = 10.0  # [s] that stand in for a step back, and which no delay reach
 def longest_step(t: Floats) -> float:
     """Return the longest step [s] of a clock that is not yet a gap."""
     steps = np.diff(t)
-    return max(_SHORTEST_GAP, _GAP_PERIODS * float(np.median(steps[steps > 0]) if (steps > 0).any() else 0))
+    return max(SHORTEST_GAP, GAP_PERIODS * float(np.median(steps[steps > 0]) if (steps > 0).any() else 0))
 
 
 def resample(frame: pl.DataFrame, t: Floats, times: Floats, longest: float) -> tuple[pl.DataFrame, Flags]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from feeler.arrays import Floats
 from feeler.people.body import STANDARD_SPEED, Pose
 from feeler.people.live import SMOOTHING, PoseTracker, as_points
-from feeler.people.person import upright_rotation
+from feeler.robot.geometry import upright_rotation
 from feeler.robot.model import Robot
 from feeler.robot.shapes import segment_distance
 

@@ -12,9 +12,9 @@ from feeler.errors import SettingError
 from feeler.logs.damage import listing
 from feeler.people.body import SEGMENT, SEGMENTS, STANDARD_SPEED, Body, Pose
 from feeler.people.keypoints import KEYPOINTS, lacking_trunk
-from feeler.people.person import upright_rotation
 from feeler.people.skeleton import add_velocities, build_skeleton
 from feeler.people.tracking import GLITCH_SPEED
+from feeler.robot.geometry import upright_rotation
 from feeler.robot.model import Robot
 
 SMOOTHING = 0.2

@@ -20,7 +20,7 @@ from feeler.people.keypoints import KEYPOINTS, Recording, lacking_trunk
 from feeler.people.pose_tables import read_pose_table
 from feeler.people.skeleton import Skeleton, add_velocities, build_skeleton
 from feeler.people.tasks import LONGEST_MOTION, Task, perform
-from feeler.robot.geometry import frame_along, rotation_about
+from feeler.robot.geometry import frame_along, rotation_about, upright_rotation
 from feeler.robot.units import Heading, Point, within
 
 _UP = np.array([0.0, 0.0, 1.0])
@@ -108,14 +108,6 @@ class Person:
         """Return the pose at the step nearest to a time [s], or to each of several."""
         frames = np.rint(np.clip(np.divide(t, STEP), 0, len(self.motion.segments) - 1)).astype(int)
         return Pose(self.body, self.motion.segments[frames])
-
-
-def upright_rotation(gravity: tuple[float, float, float]) -> Floats:
-    """Return the smallest rotation (3, 3) from the base frame to one whose z is against gravity."""
-    up = -np.array(gravity) / np.linalg.norm(gravity) if any(gravity) else _UP
-    axis = np.cross(up, _UP)
-    sine = float(np.linalg.norm(axis))
-    return rotation_about(axis / sine if sine > 1e-9 else (1, 0, 0), math.atan2(sine, up[2]))
 
 
 def load_person(table: PersonTable, cell: Path, number: int, gravity: tuple[float, float, float]) -> Person:

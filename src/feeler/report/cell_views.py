@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from feeler.arrays import Floats
-from feeler.people.person import upright_rotation
 from feeler.report.drawing import Drawing
+from feeler.robot.geometry import upright_rotation
 from feeler.robot.kinematics import link_poses
 from feeler.robot.obstacles import Obstacle
 from feeler.safety.assessing.assessment import CellAssessment

@@ -8,7 +8,7 @@ import numpy as np
 from feeler.errors import OutputError, SettingError
 from feeler.files import replacing
 from feeler.logs.write import table_writer
-from feeler.people.person import upright_rotation
+from feeler.robot.geometry import upright_rotation
 from feeler.safety.assessing.assessment import CellAssessment
 from feeler.safety.cell import Cell
 from feeler.safety.fields import import_shapely

@@ -10,9 +10,9 @@ from feeler.detection.results import Event
 from feeler.live.news import in_words, time_of_day
 from feeler.live.update import Line, Status
 from feeler.people.outline import outline
-from feeler.people.person import upright_rotation
 from feeler.report.arm_drawing import arm_data
 from feeler.report.page import render_page, torque_unit
+from feeler.robot.geometry import upright_rotation
 from feeler.robot.model import Robot
 from feeler.robot.stand_ins import wrap_links
 

@@ -15,6 +15,11 @@ Tensor = tuple[float, float, float, float, float, float]
 
 _UPPER = np.triu_indices(3)
 
+INERTIA_ENTRIES = np.triu_indices(4)
+UNIT_INERTIAS = np.zeros((10, 4, 4))
+"""A basis of the symmetric 4 × 4 matrices; a pseudo-inertia's coordinates are its upper triangle."""
+UNIT_INERTIAS[np.arange(10), *INERTIA_ENTRIES] = UNIT_INERTIAS[np.arange(10), *INERTIA_ENTRIES[::-1]] = 1
+
 
 def as_vector(values: ArrayLike) -> Vector:
     """Return three numbers as plain floats."""
@@ -96,3 +101,12 @@ def mass_properties(inertia: Floats) -> dict[str, float | tuple[float, ...]]:
     com = inertia[:3, 3] / mass if mass > 0 else np.zeros(3)
     tensor = rotational_inertia(move_inertia(inertia, transform(-com)))
     return {"mass": mass, "com": as_vector(com), "inertia": tuple(tensor.tolist())}
+
+
+def upright_rotation(gravity: tuple[float, float, float]) -> Floats:
+    """Return the smallest rotation (3, 3) from the base frame to one whose z is against gravity."""
+    z = np.array([0.0, 0.0, 1.0])
+    up = -np.array(gravity) / np.linalg.norm(gravity) if any(gravity) else z
+    axis = np.cross(up, z)
+    sine = float(np.linalg.norm(axis))
+    return rotation_about(axis / sine if sine > 1e-9 else (1, 0, 0), math.atan2(sine, up[2]))

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 _MAX_ANGLE = 6.3  # rad
 _MAX_LENGTH = 20.0  # m; a long rail, or a base far from its cell's origin.
-_MAX_CENTRE = 5.0  # m
+FARTHEST_CENTRE = 5.0  # m
 _GRAVITY = (9.5, 10.1)  # m/s²; the Earth's, with room for rounded components.
 
 
@@ -27,7 +27,7 @@ def check_length(length: float, limit: float = _MAX_LENGTH) -> float:
 
 def check_centre(length: float) -> float:
     """Return a coordinate of a centre of mass [m]; raise `ValueError` if no link has it."""
-    return check_length(length, _MAX_CENTRE)
+    return check_length(length, FARTHEST_CENTRE)
 
 
 def check_gravity(gravity: tuple[float, float, float]) -> tuple[float, float, float]:

@@ -13,7 +13,7 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.errors import SettingError
 from feeler.people.body import STANDARD_SPEED
-from feeler.people.person import upright_rotation
+from feeler.robot.geometry import upright_rotation
 from feeler.safety.cell import Cell
 from feeler.safety.guards import Scanner
 from feeler.safety.stopping import StopTable, braking

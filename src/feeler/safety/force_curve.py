@@ -18,7 +18,7 @@ from feeler.safety.limits import body_area, contact_limits
 
 ONSET_FORCE = 5.0  # N
 _WANTED_STEP = 1e-3  # s
-_LONGEST_STEP = 0.0125  # s; an impact lasts some tens of milliseconds.
+LONGEST_STEP = 0.0125  # s; an impact lasts some tens of milliseconds.
 _FLAT_SAMPLES = 3
 _LAST_RISE = 0.97  # Of the peak: from there on, a true peak rises much more slowly than before,
 _STEEP_ENTRY = 0.3  # at less than this share of its mean slope.
@@ -139,7 +139,7 @@ def _check_curves(times: Floats, curves: list[Floats]) -> None:
         raise SettingError("t, force and pressure must have the same length, of two samples or more.")
     if not (np.isfinite([times, *curves]).all() and (np.diff(times) > 0).all()):
         raise SettingError("the curve must be finite, and its time must rise.")
-    if (step := np.median(np.diff(times))) > _LONGEST_STEP:
+    if (step := np.median(np.diff(times))) > LONGEST_STEP:
         raise SettingError(
             f"the samples are {step:g} s apart, too far to show a peak. If the time is in milliseconds, "
             "name its column 't [ms]'; otherwise record at 1000 samples a second."
@@ -156,7 +156,7 @@ def _omissions(times: Floats, forces: Floats, last_age: float) -> list[str]:
     if forces[-1] >= ONSET_FORCE and last_age <= TRANSIENT_TIME:
         omissions.append("The curve ends under load, within 0.5 s of the contact. Record for longer.")
     steps = np.diff(times)
-    if steps.max() > max(_LONGEST_STEP, 3 * np.median(steps)):
+    if steps.max() > max(LONGEST_STEP, 3 * np.median(steps)):
         omissions.append(f"The curve has a gap of {steps.max():g} s at {times[steps.argmax()]:g} s.")
     return omissions
 

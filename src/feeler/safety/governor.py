@@ -12,12 +12,11 @@ from feeler.arrays import Floats, Ints, Records
 from feeler.compiled.records import aligned_zeros
 from feeler.errors import SettingError
 from feeler.files import validate
-from feeler.people.areas import BODY_AREAS, BUILT_IN_SOURCE
 from feeler.people.body import AREAS, SEGMENT, SEGMENTS, Pose
 from feeler.robot.model import Robot
 from feeler.safety.envelope import Envelope
 from feeler.safety.feeling import contact_stop, threshold_warnings
-from feeler.safety.limit_table import LimitTable, read_limit_table
+from feeler.safety.limit_table import limits_in
 from feeler.safety.masses import NO_ROTORS, mobilities, standard_mass
 from feeler.safety.pairs import FLESH, PAIRS, PERMISSION, govern_states
 from feeler.safety.rules import pack_rules
@@ -124,7 +123,7 @@ class SpeedGovernor:
             raise SettingError(f"there is no strategy '{strategy}'. Choose from {', '.join(STRATEGIES[1:])}.")
         self.robot, self.strategy = robot, strategy
         self.safety = own = validate(Safety, safety, "safety", SettingError)
-        self.limits = read_limit_table(own.limits) if own.limits else LimitTable(BODY_AREAS, BUILT_IN_SOURCE)
+        self.limits = limits_in(own.limits)
         self.effective_mass: float | None = None
         if strategy in ("pfl", "hybrid"):
             given = own.effective_mass

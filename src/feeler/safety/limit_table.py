@@ -11,7 +11,7 @@ from feeler.errors import CellError
 from feeler.logs.damage import listing
 from feeler.logs.sheets import open_sheet
 from feeler.logs.write import table_writer
-from feeler.people.areas import AREA_COUNT, BODY_AREAS, HEAD_AREAS, BodyArea
+from feeler.people.areas import AREA_COUNT, BODY_AREAS, BUILT_IN_SOURCE, HEAD_AREAS, BodyArea
 
 # Column: its unit, and a range wide enough for any study that still catches other units.
 _COLUMNS = {
@@ -36,6 +36,11 @@ class LimitTable:
     areas: tuple[BodyArea, ...]
     source: str
     warnings: tuple[str, ...] = ()
+
+
+def limits_in(path: str | None) -> LimitTable:
+    """Return a user's table of limits, or the built-in one if they name none."""
+    return read_limit_table(path) if path else LimitTable(BODY_AREAS, BUILT_IN_SOURCE)
 
 
 def read_limit_table(path: str | PathLike[str]) -> LimitTable:

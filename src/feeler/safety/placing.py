@@ -8,7 +8,8 @@ import numpy as np
 from feeler.errors import CellError
 from feeler.logs.log import Finding
 from feeler.people.body import ANKLE_HEIGHT, SEGMENTS
-from feeler.people.person import Person, upright_rotation
+from feeler.people.person import Person
+from feeler.robot.geometry import upright_rotation
 from feeler.robot.model import Robot
 
 _HIGHEST_BASE = 10.0  # m, above or below the feet.

@@ -82,7 +82,13 @@ def pack_rules(
         by_energy = rules["gain"][slot] * math.sqrt(rules["recoil"][slot] + 1 / mass)
         fixed = min(by_energy, rules["clamp_speed"][slot])
         exposed = safety.exposed_areas is None or set(area.limit_rows) & set(safety.exposed_areas)
-        if strategy == "pfl" and exposed and 0 < fixed < rules["ceiling"]:
+        # The head is left out. Any other area that permits no speed stops the arm.
+        if (
+            strategy == "pfl"
+            and exposed
+            and all(own.may_be_touched for own in rows)
+            and fixed < rules["ceiling"]
+        ):
             rules["ceiling"], rules["ceiling_area"] = fixed, slot
     return packed
 

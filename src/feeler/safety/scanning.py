@@ -8,7 +8,8 @@ from scipy.ndimage import maximum_filter1d
 from feeler.arrays import Floats, Records
 from feeler.errors import CellError
 from feeler.people.body import STEP
-from feeler.people.person import Person, upright_rotation
+from feeler.people.person import Person
+from feeler.robot.geometry import upright_rotation
 from feeler.safety.cell import Cell
 from feeler.safety.fields import FloorField, import_shapely
 from feeler.safety.placing import standing_height

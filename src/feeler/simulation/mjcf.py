@@ -1,6 +1,6 @@
 """A MuJoCo model from a `Robot`'s plain figures, with none of feeler's own kinematics or dynamics.
 
-RigidBody k + 1 is link k, after the world and the base. Its shapes collide with props alone.
+Body k + 1 is link k, after the world and the base. Its shapes collide with props alone.
 """
 
 from collections.abc import Sequence

@@ -122,6 +122,17 @@ class _Parts:
             return None
         if safety.limits:
             safety = safety.model_copy(update={"limits": str(self.beside(safety.limits))})
+        is_duller = self.file.sensitivity < 1 or self.file.method != "adaptive"
+        if (
+            is_duller
+            and safety.clamping
+            and safety.threshold is None
+            and self.file.strategy in ("pfl", "hybrid")
+        ):
+            raise SettingError(
+                f"{self._path}: with this `sensitivity` or `method`, the force at which a clamp is felt is "
+                "not known. Give it as `threshold` under [safety]."
+            )
         governor = SpeedGovernor(self.robot, safety, self.file.strategy)
         self.findings += [Finding("governor", warning) for warning in governor.warnings]
         tracker = self._tracker(people) if people else Tracker()

@@ -162,7 +162,7 @@ class _Scale:
         self._sensor = Sensor(rig.calibrated, sensitivity=rig.sensitivity)
         self._working = Command("working", 1.0, np.zeros(len(pose)))
         self._gravity = dynamics_terms(robot, pose[None], np.zeros((1, len(pose)))).gravity[0]
-        self._per_ampere = robot.torque_per_ampere()
+        self._drives, self._per_ampere = robot.drives, robot.torque_per_ampere()
         self.record(_APPROACH)
 
     def _load(self, model: Any, data: Any, t: float) -> None:
@@ -181,7 +181,11 @@ class _Scale:
         for _ in range(round(seconds * self._rate)):
             t, signals, _ = self._scene.step(self._working)
             low_pass = self._sensor.step(t, **signals._asdict()).low_pass
-            torque = signals.torque if signals.current is None else signals.current * self._per_ampere
+            torque = (
+                signals.torque
+                if signals.current is None
+                else self._drives.to_joints(signals.current * self._per_ampere)
+            )
             rows.append((low_pass, *self._sensor.thresholds, torque))
         low_pass, lower, upper, torque = np.array(rows).transpose(1, 0, 2)
         torques: dict[Reader, Floats] = {

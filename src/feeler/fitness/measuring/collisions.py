@@ -25,7 +25,7 @@ from feeler.fitness.metrics import Value
 from feeler.logs.sheets import Numbers
 from feeler.people.areas import BODY_AREAS, BodyArea
 from feeler.safety.clamping import TRANSIENT_TIME
-from feeler.safety.force_curve import ONSET_FORCE
+from feeler.safety.force_curve import LONGEST_STEP, ONSET_FORCE
 from feeler.safety.limits import body_area
 
 MASSES = (1.2, 1.9, 2.8, 3.6, 4.3, 5.0, 5.7)  # [kg]
@@ -51,7 +51,6 @@ REGIONS = {
 CLAMPING_SECONDS = 1.0
 
 _LONGEST_TRAVEL = 1.0  # [m]
-_LONGEST_STEP = 0.0125  # [s]
 _HIGHEST_FORCE = 20e3  # [N]
 
 Row = TypeVar("Row")
@@ -197,7 +196,7 @@ def clamp_forces(t: Floats, force: Floats, region: str, areas: Sequence[BodyArea
 
 def clamping(job: MetricJob) -> Measurement:
     """Return S_t and S_qs: the shares of region and speed at which a clamped collision keeps the limits."""
-    trials = read_trials(job, labels={"area": {}, "speed": SPEEDS}, longest_step=_LONGEST_STEP)
+    trials = read_trials(job, labels={"area": {}, "speed": SPEEDS}, longest_step=LONGEST_STEP)
     passed: dict[str, dict[tuple[str, float], bool]] = {"S_t": {}, "S_qs": {}}
     lenient, short = [], []
     for trial in trials:

@@ -9,11 +9,17 @@ from feeler.arrays import Floats
 from feeler.fitness.arm import Measurement
 from feeler.fitness.errors import FitnessError
 from feeler.fitness.measuring.recordings import METRES, MetricJob, Units, open_table, read_table
-from feeler.fitness.measuring.tracks import COMMAND, LARGEST_MISS, points, read_tracks, repeatability
+from feeler.fitness.measuring.tracks import (
+    COMMAND,
+    LARGEST_MISS,
+    LARGEST_REACH,
+    points,
+    read_tracks,
+    repeatability,
+)
 
 _RADIANS = {"rad": 1.0, "deg": math.pi / 180, "°": math.pi / 180}
 _FINEST, _COARSEST = 1e-7, 5e-3  # [m]; no arm's repeatability lies outside.
-_LARGEST_REACH = 100.0  # [m]
 _CYCLES, _DRIFT_CYCLES = 30, 10
 _SHIFT, _WEEK = 8 * 3600.0, 7 * 86400.0  # [s]
 
@@ -114,7 +120,7 @@ def _read_poses(job: MetricJob) -> list[tuple[str, dict[str, Floats]]]:
 
 def _position(name: str, columns: Mapping[str, Floats]) -> dict[str, float]:
     arrivals = points(columns)
-    if np.abs(arrivals).max() > _LARGEST_REACH:
+    if np.abs(arrivals).max() > LARGEST_REACH:
         raise FitnessError(
             f"{name}: a point is {np.abs(arrivals).max():g} m away: a wrong unit? Write 'x [mm]'."
         )

@@ -13,7 +13,7 @@ from feeler.logs.sheets import SECONDS, Numbers
 COMMAND: Units = {f"command_{axis}": METRES for axis in "xyz"}
 LARGEST_MISS = 0.02  # [m]; an arm that seems further off is measured in another frame or unit.
 
-_LARGEST_REACH, _LARGEST_MOVE = 100.0, 10.0  # [m]
+LARGEST_REACH, _LARGEST_MOVE = 100.0, 10.0  # [m]
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _checked(job: MetricJob, track: Track) -> Track:
     columns = {key: column[kept] for key, column in track.columns.items()}
     for prefix in ("", "command_")[: 1 + ("command_x" in columns)]:
         own = points(columns, prefix)
-        if np.abs(own).max() > _LARGEST_REACH or np.ptp(own, axis=0).max() > _LARGEST_MOVE:
+        if np.abs(own).max() > LARGEST_REACH or np.ptp(own, axis=0).max() > _LARGEST_MOVE:
             raise track.refusal(
                 f"a point is {np.abs(own).max():g} m away: a wrong unit? Write '{prefix}x [mm]', and so on."
             )

@@ -8,7 +8,7 @@ import numpy as np
 
 from feeler.arrays import Floats
 from feeler.errors import CellError, FeelerError
-from feeler.people.areas import BODY_AREAS, BUILT_IN_SOURCE, BodyArea
+from feeler.people.areas import BodyArea
 from feeler.safety.assessing import premises
 from feeler.safety.assessing.contacts import ContactScenario, RowWriter, Verdict, numbered
 from feeler.safety.assessing.controller import ControllerLimit, controller_limits
@@ -25,7 +25,7 @@ from feeler.safety.cell import Cell
 from feeler.safety.clamping import ContactStop
 from feeler.safety.feeling import contact_stop, threshold_source
 from feeler.safety.fields import FloorField, describe_fields, field_warnings, scanner_fields, stop_time
-from feeler.safety.limit_table import LimitTable, read_limit_table
+from feeler.safety.limit_table import limits_in
 from feeler.safety.rules import STANDSTILL
 from feeler.safety.stretches import PathStretch, divide_path, top_speed
 
@@ -132,7 +132,7 @@ def assess(cell: Cell) -> CellAssessment:
         FeelerError: The layout is impossible, the robot lacks its masses, or a named table is unreadable.
     """
     safety, stretches = cell.safety, divide_path(cell)
-    limits = read_limit_table(safety.limits) if safety.limits else LimitTable(BODY_AREAS, BUILT_IN_SOURCE)
+    limits = limits_in(safety.limits)
     around = Surroundings(cell, stretches[0].poses[:, 0, :3, 3].mean(axis=0))
     premises.check_exclusions(cell, stretches, around)
     doubts, stop = premises.layout_doubts(cell, stretches, around), contact_stop(cell.robot, safety)

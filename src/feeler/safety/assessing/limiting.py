@@ -58,7 +58,12 @@ def touching_surface(stretch: PathStretch, capsule: Capsule) -> tuple[float, Pad
         return phase.contact_area or usual, phase.padding
     # A robot file's tool shapes are on the last link, so that takes the worse of both.
     if capsule.link == stretch.arm.capsules[-1].link:
-        return min(phase.contact_area or usual, usual), phase.link_padding if phase.padding else None
+        area, tool, link = min(phase.contact_area or usual, usual), phase.padding, phase.link_padding
+        if not (tool and link):
+            return area, None
+        return area, Padding(
+            stiffness=max(tool.stiffness, link.stiffness), travel=min(tool.travel, link.travel)
+        )
     return usual, phase.link_padding
 
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from feeler.arrays import Flags, Floats
 from feeler.errors import CellError
-from feeler.people.person import upright_rotation
-from feeler.robot.geometry import origin_of
+from feeler.robot.geometry import origin_of, upright_rotation
 from feeler.robot.links import Shape
 from feeler.robot.obstacles import Obstacle
 from feeler.safety.cell import Cell
