@@ -200,3 +200,10 @@ def test_the_reference_cell(recordings, prepare, found, kinds):
     figures = [measure(Case("", robot, [(prepare(log), touches)])) for log, touches in others]
     assert [(one["false_alarms"], one["fault_time"]) for one in figures] == [(0, 0)] * 3
     assert figures[1]["found"] >= found and figures[1]["kind_right"] >= kinds and figures[2]["found"] == 23
+
+
+def test_a_contact_that_a_plc_declares_as_minus_one_is_learned_like_any_other():
+    def negated(log):
+        return replace(log, tool_contact=-log.tool_contact)
+
+    assert learned(negated).robot.tasks == learned(replace).robot.tasks
