@@ -14,9 +14,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
-from numba.extending import intrinsic, lower_builtin, models, overload, register_model
+from numba.core.typing.templates import infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from feeler.compiled.jit import inlined
+from feeler.compiled.jit import inlined, operation
 
 WIDTH = 8
 
@@ -85,24 +86,31 @@ def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, _ORDER(None))
 
 
-def _lanewise(result: Any, kinds: tuple[Any, ...], build: Callable[..., Any]) -> Any:
+def _on_lanes(build: Callable[..., Any]) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return build(
-            builder, *(_spread(context, builder, *pair) for pair in zip(kinds, arguments, strict=True))
-        )
+        pairs = zip(signature.args, arguments, strict=True)
+        return build(builder, *(_spread(context, builder, *pair) for pair in pairs))
 
-    return result(*kinds), emit
+    return emit
+
+
+def _lanewise(result: Any, kinds: tuple[Any, ...], build: Callable[..., Any]) -> Any:
+    return result(*kinds), _on_lanes(build)
+
+
+def _extend(function: Any, result_of: Callable[..., Any], emit: Callable[..., Any], *patterns: Any) -> None:
+    """Give one of Python's functions a meaning for lanes. An `overload` would compile a function for each."""
+    infer_global(function, operation(function, result_of, emit, *patterns))
 
 
 def _binary(functions: list[Any], operand: Any, result: Any, build: Callable[..., Any]) -> None:
-    instruction = _instruction(lambda typing, a, b: _lanewise(result, (a, b), build))
+    patterns = (operand, operand), (operand, types.Any), (types.Any, operand)
     for function in functions:
-        overload(function)(lambda a, b: (lambda a, b: instruction(a, b)) if operand in (a, b) else None)
+        _extend(function, lambda *kinds: result if operand in kinds else None, _on_lanes(build), *patterns)
 
 
 def _unary(function: Any, build: Callable[..., Any]) -> None:
-    instruction = _instruction(lambda typing, a: _lanewise(_floats, (a,), build))
-    overload(function)(lambda a: (lambda a: instruction(a)) if a == _floats else None)
+    _extend(function, lambda *kinds: _floats if kinds == (_floats,) else None, _on_lanes(build), (_floats,))
 
 
 def _call(builder: Any, name: str, value: Any) -> Any:
@@ -196,34 +204,30 @@ def clamp(value: Lanes, lowest: Lanes, highest: Lanes) -> Lanes:
     return max(lowest, min(highest, value))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [first]), _FLOATS.as_pointer())
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    place = context.data_model_manager[signature.args[0]].get_field_position("data")
+    first = builder.gep(builder.extract_value(arguments[0], place), [arguments[1]])
+    return builder.bitcast(first, _FLOATS.as_pointer())
 
 
-@_instruction
-def _load(typing: Any, array: Any, group: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments), align=8)
-
-    return _floats(array, group), emit
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_address(context, builder, signature, arguments), align=8)
 
 
-@_instruction
-def _store(typing: Any, array: Any, group: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        values = _spread(context, builder, value, arguments[2])
-        builder.store(values, _address(context, builder, array, *arguments[:2]), align=8)
-
-    return types.void(array, group, value), emit
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    values = _spread(context, builder, signature.args[2], arguments[2])
+    builder.store(values, _address(context, builder, signature, arguments), align=8)
 
 
-def _is_row(array: Any) -> bool:
-    is_array = isinstance(array, types.Array)
-    return is_array and (array.dtype, array.ndim, array.layout) == (types.float64, 1, "C")
+def _picks_lanes(array: Any, index: Any) -> bool:
+    is_picked = index == _group and isinstance(array, types.Array)
+    return is_picked and (array.dtype, array.ndim, array.layout) == (types.float64, 1, "C")
 
 
-overload(operator.getitem)(lambda a, j: (lambda a, j: _load(a, j)) if j == _group and _is_row(a) else None)
-overload(operator.setitem)(
-    lambda a, j, value: (lambda a, j, value: _store(a, j, value)) if j == _group and _is_row(a) else None
+_extend(operator.getitem, lambda a, j: _floats if _picks_lanes(a, j) else None, _load, (types.Array, _group))
+_extend(
+    operator.setitem,
+    lambda a, j, value: types.void if _picks_lanes(a, j) else None,
+    _store,
+    (types.Array, _group, types.Any),
 )

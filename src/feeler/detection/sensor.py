@@ -17,7 +17,7 @@ from feeler.errors import LogError, SettingError
 from feeler.logs.log import LOADS
 from feeler.robot.model import Robot
 from feeler.stages.engine import Engine, Method, can_use_base, check_loads, read_only
-from feeler.stages.pipeline import run
+from feeler.stages.pipeline import prepare, run
 from feeler.stages.signals import STATES
 
 __all__ = ["Reading", "Sensor"]
@@ -60,6 +60,7 @@ class Sensor:
 
     def _attach(self, engine: Engine) -> None:
         self._engine, self._describer = engine, Describer(engine)
+        prepare(engine.stages, for_loads=True, finds_limits=True)
         self._run = bound(run, *engine.arrays, *self._inputs)
         # Views, because reading a record's field by name takes longer than the whole step.
         out = columns(engine.outputs, engine.robot.joint_count)

@@ -36,7 +36,7 @@ from feeler.stages import (
     transmission,
     validity,
 )
-from feeler.stages.pipeline import EPISODE_ROOM, Inputs, Outputs, Stages, run
+from feeler.stages.pipeline import EPISODE_ROOM, Inputs, Outputs, Stages, prepare, run
 from feeler.stages.signals import Episode, Sensitivity
 
 Method = Literal["adaptive", "paper", "filter"]
@@ -182,6 +182,7 @@ class Engine:
         signals = log.t, log.q, log.dq, log.effort, log.base_wrench
         rows = [read_only((log.q if values is None else values)[first:last]) for values in signals]
         rows, done = [*rows, read_only(_declared_loads(log, slice(first, last)))], 0
+        prepare(self.stages, for_loads=rows[-1].size > 0, finds_limits=outputs is not self.outputs)
         while done < last - first:
             kept = inputs[done % len(inputs) :], outputs[done % len(outputs) :]
             done += run(*self._work, *kept, self._found, *(values[done:] for values in rows))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from feeler.arrays import Floats, Records
-from feeler.compiled.jit import inlined, kernel
+from feeler.compiled.jit import Deferred, inlined, kernel
 from feeler.compiled.records import Rows, Struct
 from feeler.robot.dynamics import BLOCK, block_terms
 from feeler.robot.kinematics import ChainLink
@@ -37,6 +37,7 @@ class Stages(Struct):
     """All of a detector's memory. Unless it `is_adaptive`, `paper_rules` stands in for those after it."""
 
     is_adaptive: bool
+    finds_limits: bool  # No decision rests on the alarm levels, so they are worked out only on request.
     preprocessing: preprocessing.Preprocessor
     transmission: transmission.Gearbox
     freshness: freshness.FreshnessWatch
@@ -84,6 +85,16 @@ class Outputs(Struct):
     decision: signals.Decision
 
 
+def prepare(stages: Stages, *, for_loads: bool, finds_limits: bool) -> None:
+    """Load what the next runs need beyond `run` itself. `for_loads` says that their rows may declare some."""
+    stages.finds_limits = finds_limits
+    if finds_limits:
+        _find_limits.load()
+    if for_loads or stages.expectation.is_active:
+        for part in (_expect, _attribute, _review):
+            part.load()
+
+
 @kernel
 def run(
     memory: Rows[Stages],
@@ -105,7 +116,7 @@ def run(
 
     `inputs` and `outputs` hold one record for each row, to keep them all; or `BLOCK` and one, to be reused.
     `t` is (rows,), `q`, `dq` and `effort` are (rows, joints), and `wrench` (rows, 6) is read if there is one.
-    `loads` has rows for `expectation.declare`, or no columns.
+    `loads` has rows for `expectation.declare`, or no columns. Call `prepare` first.
     """
     stages, joint_count = memory[0], q.shape[1]
     for first in range(0, len(t), BLOCK):
@@ -136,7 +147,7 @@ def run(
             out = outputs[min(first + s, len(outputs) - 1)]
             expectation.declare(stages.expectation, loads[first + s])
             _sense(stages, chain, inputs[place + s], out, episodes)
-            if len(outputs) >= len(t):
+            if stages.finds_limits:
                 _find_limits(stages, chain, inputs[place + s].sample, out)
     return len(t)
 
@@ -153,10 +164,8 @@ def _sense(
         freshness.forget(stages.freshness)
     if valid.is_measured or valid.primes:
         expectation.tolerate(stages.expectation, sample, out.expected)
-        if stages.following.task_count:
-            following.step(stages.following, sample, out.place)
         if stages.expectation.is_active:
-            expectation.step(stages.expectation, chain, sample, out.place, out.expected)
+            _expect(stages, chain, sample, out)
     if valid.primes:
         residual.prime(
             stages.residual,
@@ -209,10 +218,7 @@ def _decide(stages: Stages, given: Inputs, out: Outputs) -> None:
         stages.dead_band, sample, out.fresh, given.dynamics, out.residual, out.expected, estimate, out.band
     )
     if stages.expectation.is_active:
-        signals_in = out.residual, out.observed, out.expected, out.band, estimate
-        attribution.step(stages.attribution, sample, *signals_in, stages.thresholds.variance, out.attributed)
-        expectation.follow_amounts(stages.expectation, sample, out.attributed)
-        thresholds.take_place(stages.thresholds, out.place)
+        _attribute(stages, sample, out)
     thresholds.step(
         stages.thresholds, sample, out.residual, out.observed, out.band, estimate, out.attributed, excess
     )
@@ -237,7 +243,24 @@ def _decide(stages: Stages, given: Inputs, out: Outputs) -> None:
         thresholds.recentre(stages.thresholds, stages.drift.shift, excess)
 
 
-@inlined
+@Deferred
+def _expect(stages: Stages, chain: Rows[ChainLink], sample: JointState, out: Outputs) -> None:
+    """Find the place in a task, and the loads that are meant to be there."""
+    if stages.following.task_count:
+        following.step(stages.following, sample, out.place)
+    expectation.step(stages.expectation, chain, sample, out.place, out.expected)
+
+
+@Deferred
+def _attribute(stages: Stages, sample: JointState, out: Outputs) -> None:
+    """Put part of the residual down to those loads, and feed their amounts back."""
+    signals_in = out.residual, out.observed, out.expected, out.band, stages.drift.estimate
+    attribution.step(stages.attribution, sample, *signals_in, stages.thresholds.variance, out.attributed)
+    expectation.follow_amounts(stages.expectation, sample, out.attributed)
+    thresholds.take_place(stages.thresholds, out.place)
+
+
+@Deferred
 def _review(stages: Stages, sample: JointState, out: Outputs) -> None:
     """Follow the work, and start afresh where an alarm turns out to be the payload."""
     expectation.describe_change(stages.expectation, out.place, out.change)
@@ -268,9 +291,9 @@ def _widening(stages: Stages, out: Outputs) -> float:
     return thresholds.widening(stages.thresholds, out.band, out.excess, change, is_changing)
 
 
-@inlined
+@Deferred
 def _find_limits(stages: Stages, chain: Rows[ChainLink], sample: JointState, out: Outputs) -> None:
-    """No decision rests on the alarm levels, so they are worked out only for outputs that are kept."""
+    """Give the alarm levels, and the smallest force that is felt."""
     if out.validity.is_measured and not out.residual.is_taring:
         if stages.is_adaptive:
             thresholds.find_limits(stages.thresholds, out.band, out.excess, stages.drift.estimate, out.limits)
