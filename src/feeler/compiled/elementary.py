@@ -1,4 +1,4 @@
-"""Elementary functions with no branches or library calls, so that loops over them vectorise."""
+"""Elementary functions with no branches or library calls, for single numbers and for lanes."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from feeler.compiled.lanes import Lanes
 
 
 @inlined
-def sine_cosine(angle: float) -> tuple[float, float]:
+def sine_cosine(angle: Lanes) -> tuple[Lanes, Lanes]:
     """Return sine and cosine to 1e-15 per turn of `angle` [rad]."""
     half_turns = np.floor(angle * (1 / np.pi) + 0.5)
     x = angle - half_turns * np.pi

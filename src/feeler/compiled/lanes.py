@@ -10,6 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -140,7 +141,8 @@ for _name, _sign in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("ne"
     _binary([getattr(operator, _name)], _floats, _flags, _comparison(_sign))
 _unary(operator.neg, ir.IRBuilder.fneg)
 _unary(abs, lambda builder, a: _call(builder, "llvm.fabs", a))
-_unary(math.floor, lambda builder, a: _call(builder, "llvm.floor", a))
+for _floor in (math.floor, np.floor):  # On a single number, only the second gives a float.
+    _unary(_floor, lambda builder, a: _call(builder, "llvm.floor", a))
 _unary(math.sqrt, lambda builder, a: _call(builder, "llvm.sqrt", a))
 
 

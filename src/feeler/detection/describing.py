@@ -205,10 +205,10 @@ def _vector(values: list[float]) -> tuple[float, ...] | None:
 
 def describe_fault(episode: Episode) -> Fault:
     """Return the fault of an episode that is one."""
-    kind, message = _FAULTS[episode.fault]
+    (kind, message), bits = _FAULTS[episode.fault], int(episode.joints)
     # A log with no valid stamp at all has no time to give.
     start, end, resumed = np.nan_to_num([episode.start, episode.end, episode.detected]).tolist()
-    stuck = [str(joint + 1) for joint in range(MAX_JOINTS) if episode.joints >> joint & 1]
+    stuck = [str(joint + 1) for joint in range(MAX_JOINTS) if bits >> joint & 1]
     joints = f"joint{'s' * (len(stuck) > 1)} {', '.join(stuck)}"
     return Fault(
         kind, start, end, message.format(start=start, length=end - start, resumed=resumed, joints=joints)

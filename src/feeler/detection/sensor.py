@@ -175,7 +175,7 @@ class Sensor:
         ended = self._take() if self._ended.item(0) or self._noted.item(0) else ((), ())
         state, score = _STATES[self._state.item(0)], self._score.item(0)
         low_pass, band_pass = self._on_joints(self._low_pass), self._on_joints(self._band_pass)
-        reading = Reading._make((t, state, score, low_pass, band_pass, *ended))
+        reading = tuple.__new__(Reading, (t, state, score, low_pass, band_pass, *ended))
         reading.smallest_force = self._smallest_force.item(0)
         return reading.with_process(self._take_process()) if self._engine.process_entries else reading
 

@@ -13,7 +13,7 @@ import numpy as np
 from feeler.arrays import Vector
 from feeler.compiled.elementary import decay
 from feeler.compiled.jit import inlined
-from feeler.compiled.lanes import Group, Lanes, lanes, least, square, total, where
+from feeler.compiled.lanes import Group, Lanes, any_lane, lanes, least, square, total, where
 from feeler.compiled.vectors import (
     add,
     column,
@@ -88,16 +88,24 @@ def weigh_body(search: Search, arm: Surfaces, row: int, best: float) -> float:
         for k in lanes(POINTS):
             search.weights[size][k] *= decay(search.misfits[size][k] - smallest)
             likelihood += total(search.weights[size][k])
-    least_weight = _NEGLIGIBLE * likelihood
+    for k in lanes(POINTS):
+        _weigh_hiding(search, arm, body, k, _NEGLIGIBLE * likelihood)
     for place in range(POINTS):
-        weight = search.weights[0, place] + search.weights[1, place] + search.weights[2, place]
-        if weight > least_weight:
-            outside = add(column(body.points, place), scale(_CLEARANCE, column(body.normals, place)))
-            odds = exposure(search, arm, body.link, from_frame(search.poses[body.link], outside))
-            likelihood -= (1 - odds) * weight
-            for size in range(len(FORCE_SIZES)):
-                search.weights[size, place] *= odds
+        likelihood -= search.hidden[place]
     return math.log(body.odds * likelihood / math.sqrt(spread)) - smallest
+
+
+@inlined
+def _weigh_hiding(search: Search, arm: Surfaces, body: Skin, k: Group, least_weight: float) -> None:
+    """Lower the weights of those of eight points that matter and lie inside another link."""
+    weight, search.hidden[k] = search.weights[0][k] + search.weights[1][k] + search.weights[2][k], 0.0
+    if any_lane(weight > least_weight):
+        outside = add(column(body.points, k), scale(_CLEARANCE, column(body.normals, k)))
+        odds = exposure(search, arm, body.link, from_frame(search.poses[body.link], outside))
+        odds = where(weight > least_weight, odds, 1.0)
+        search.hidden[k] = (1 - odds) * weight
+        for size in range(len(FORCE_SIZES)):
+            search.weights[size][k] *= odds
 
 
 @inlined

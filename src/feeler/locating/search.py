@@ -7,6 +7,7 @@ import numpy as np
 
 from feeler.arrays import Floats, Vector
 from feeler.compiled.jit import inlined
+from feeler.compiled.lanes import Lanes, where
 from feeler.compiled.records import Struct
 from feeler.compiled.vectors import (
     column,
@@ -54,6 +55,7 @@ class Search(Struct):
     is_one_link: bool  # The base sensor's wrench, on one link, explains the joints.
     misfits: Annotated[Floats, (len(FORCE_SIZES), POINTS)]
     weights: Annotated[Floats, (len(FORCE_SIZES), POINTS)]
+    hidden: Annotated[Floats, POINTS]  # The weight that each point loses inside another link.
     forces: Annotated[Floats, (len(FORCE_SIZES), 3, POINTS)]
     system: Annotated[Floats, (7, MAX_CHANNELS)]  # A link's Jacobian, then the torque.
     matrix: ChannelMatrix
@@ -109,12 +111,13 @@ def fill_system(search: Search, arm: Surfaces, link: int, point: Vector) -> None
 
 
 @inlined
-def exposure(search: Search, arm: Surfaces, link: int, point: Vector) -> float:
-    """Return the odds that a link can be touched at a point of the base frame: low inside another link."""
+def exposure(search: Search, arm: Surfaces, link: int, point: Vector) -> Lanes:
+    """Return the odds that a link can be touched at points of the base frame: low inside another link."""
+    is_hidden = point[0] < -np.inf  # False, as one flag or as eight.
     for other in range(search.link_count):
-        if other != link and is_inside(arm, other, to_frame(search.poses[other], point)):
-            return _HIDDEN_ODDS
-    return 1.0
+        if other != link:
+            is_hidden = is_hidden | is_inside(arm, other, to_frame(search.poses[other], point))
+    return where(is_hidden, _HIDDEN_ODDS, 1.0)
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 
 from feeler.arrays import Floats, Records, Vector
 from feeler.compiled.jit import inlined
-from feeler.compiled.lanes import clamp
+from feeler.compiled.lanes import Lanes, clamp
 from feeler.compiled.records import Rows, Struct
 from feeler.compiled.vectors import (
     add,
@@ -84,12 +84,20 @@ def nearest_in(solid: Any, point: Vector) -> Vector:
 
 
 @inlined
-def is_inside(arm: Surfaces, row: int, point: Vector) -> bool:
-    """Return whether a point lies in one of a link's primitives."""
-    inside = False
+def is_inside(arm: Surfaces, row: int, point: Vector) -> Lanes:
+    """Return whether a point, or each of eight, lies in one of a link's primitives."""
+    inside = point[0] < -np.inf  # False, as one flag or as eight.
     for solid in arm.solids[arm.bodies[row].first_solid : arm.bodies[row].end_solid]:
-        local = to_frame(solid.frame, point)
-        inside |= solid.first_face == solid.end_face and norm(subtract(local, nearest_in(solid, local))) == 0
+        if solid.first_face < solid.end_face:
+            continue
+        (x, y, z), half = to_frame(solid.frame, point), triple(solid.half)
+        if solid.kind == BOX:
+            is_in = (abs(x) <= half[0]) & (abs(y) <= half[1]) & (abs(z) <= half[2])
+        elif solid.kind == CAPSULE:
+            is_in = norm((x, y, z - clamp(z, -half[2], half[2]))) <= solid.radius
+        else:
+            is_in = (math.sqrt(x * x + y * y) <= solid.radius) & (abs(z) <= half[2])
+        inside = inside | is_in
     return inside
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from feeler.arrays import Floats
 from feeler.compiled.jit import kernel
+from feeler.compiled.lanes import lanes, total, where
 from feeler.compiled.vectors import (
     add,
     column,
@@ -115,9 +116,9 @@ def _drop_hidden(arm: Surfaces) -> None:
     """Set the points' shares, with none for those inside another shape of their link."""
     for row in range(len(arm.bodies)):
         body, shown = arm.bodies[row], 0.0
-        for k in range(POINTS):
+        for k in lanes(POINTS):
             outside = add(column(body.points, k), scale(2e-3, column(body.normals, k)))
-            body.shares[k] = not is_inside(arm, row, outside)
-            shown += body.shares[k]
-        for k in range(POINTS):
-            body.shares[k] /= max(shown, 1.0)
+            body.shares[k] = where(is_inside(arm, row, outside), 0.0, 1.0)
+            shown += total(body.shares[k])
+        for k in lanes(POINTS):
+            body.shares[k] = body.shares[k] / max(shown, 1.0)

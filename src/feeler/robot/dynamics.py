@@ -2,7 +2,7 @@
 
 With hᵢ the spatial momentum of the subtree at joint i, Sᵢ its motion axis and vᵢ its link's velocity,
 pᵢ = Sᵢᵀ·hᵢ and (Cᵀq̇)ᵢ = (vᵢ × Sᵢ)ᵀ·hᵢ. Each link's frame is turned so that its axis is z. Samples are
-independent, so the inner loops run across a block of samples and vectorise.
+independent, so the inner loops run across a block of samples, eight at a time.
 """
 
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from feeler.arrays import Floats, Records, Vector
 from feeler.compiled.elementary import sine_cosine
 from feeler.compiled.jit import inlined, kernel
+from feeler.compiled.lanes import Lanes, lanes
 from feeler.compiled.records import aligned_zeros
 from feeler.compiled.vectors import add, column, cross, dot, put_column, scale, triple
 from feeler.errors import SettingError
@@ -182,7 +183,7 @@ def block_terms(links: Records, blocks: Records, joints: Records, count: int) ->
     size = len(blocks) - 1
     for j in range(len(joints)):
         joint = joints[j]
-        for s in range(count):
+        for s in lanes(count):
             joint.momentum[s] = joint.gravity[s] = joint.coriolis[s] = 0.0
     for i in range(size):
         _outward(links[i], joints[links[i].joint], blocks[links[i].parent], blocks[i + 1], count)
@@ -203,14 +204,14 @@ def block_terms(links: Records, blocks: Records, joints: Records, count: int) ->
 def _outward(link: Any, joint: Any, parent: Any, own: Any, count: int) -> None:
     """Carry velocity and gravity from the parent."""
     turns, slides, multiplier, offset = link.turns, 1 - link.turns, link.multiplier, link.offset
-    for s in range(count):
+    for s in lanes(count):
         position = multiplier * joint.q[s] + offset
         own.sine[s], own.cosine[s] = sine_cosine(turns * position)
         own.slide[s] = slides * position
         own.speed[s] = multiplier * joint.dq[s]
     x, y, z = triple(link.rotation[0]), triple(link.rotation[1]), triple(link.rotation[2])
     origin = triple(link.position)
-    for s in range(count):
+    for s in lanes(count):
         sine, cosine, speed = own.sine[s], own.cosine[s], own.speed[s]
         spin = column(parent.spin, s)
         carried = add(column(parent.velocity, s), cross(spin, _origin_after(own.slide[s], origin, x, y, z)))
@@ -226,7 +227,7 @@ def _own_momentum(link: Any, own: Any, count: int) -> None:
     mass, moment = link.mass, triple(link.first_moment)
     xx, xy, xz = triple(link.inertia[:3])
     yy, yz, zz = triple(link.inertia[3:])
-    for s in range(count):
+    for s in lanes(count):
         spin, velocity = column(own.spin, s), column(own.velocity, s)
         rotational = dot((xx, xy, xz), spin), dot((xy, yy, yz), spin), dot((xz, yz, zz), spin)
         put_column(own.angular, s, add(rotational, cross(moment, velocity)))
@@ -239,7 +240,7 @@ def _project(link: Any, own: Any, joint: Any, count: int) -> None:
     """Add the subtree's share to the terms of the joint that drives it."""
     turns, slides = link.multiplier * link.turns, link.multiplier * (1 - link.turns)
     rotor, mass = link.rotor_inertia, link.subtree_mass
-    for s in range(count):
+    for s in lanes(count):
         spin, velocity, gravity = column(own.spin, s), column(own.velocity, s), column(own.gravity, s)
         angular, linear = column(own.angular, s), column(own.linear, s)
         joint.momentum[s] += turns * angular[2] + slides * linear[2] + rotor * own.speed[s]
@@ -252,14 +253,14 @@ def _project(link: Any, own: Any, joint: Any, count: int) -> None:
 def _project_on_base(link: Any, base: Any, axes: Records, count: int) -> None:
     """Move what a root link has handed to the base into the terms of the sensor's axes."""
     gravity = triple(link.gravity)
-    for s in range(count):
+    for s in lanes(count):
         moment = cross(column(base.moment, s), gravity)
         for k in range(3):
-            axes[k].momentum[s] += base.linear[k, s]
+            axes[k].momentum[s] += base.linear[k][s]
             axes[k].gravity[s] -= link.subtree_mass * gravity[k]
-            axes[k + 3].momentum[s] += base.angular[k, s]
+            axes[k + 3].momentum[s] += base.angular[k][s]
             axes[k + 3].gravity[s] -= moment[k]
-            base.linear[k, s] = base.angular[k, s] = base.moment[k, s] = 0.0
+            base.linear[k][s] = base.angular[k][s] = base.moment[k][s] = 0.0
 
 
 @inlined
@@ -267,7 +268,7 @@ def _inward(link: Any, own: Any, parent: Any, count: int) -> None:
     """Add the subtree's momentum and first moment of mass to its parent's."""
     x, y, z = triple(link.rotation[0]), triple(link.rotation[1]), triple(link.rotation[2])
     origin, mass = triple(link.position), link.subtree_mass
-    for s in range(count):
+    for s in lanes(count):
         sine, cosine = own.sine[s], own.cosine[s]
         lever = _origin_after(own.slide[s], origin, x, y, z)
         linear = _to_parent(column(own.linear, s), x, y, z, sine, cosine)
@@ -279,19 +280,19 @@ def _inward(link: Any, own: Any, parent: Any, count: int) -> None:
 
 
 @inlined
-def _origin_after(slide: float, origin: Vector, x: Vector, y: Vector, z: Vector) -> Vector:
+def _origin_after(slide: Lanes, origin: Vector, x: Vector, y: Vector, z: Vector) -> Vector:
     return add(origin, scale(slide, (x[2], y[2], z[2])))
 
 
 @inlined
-def _to_child(v: Vector, x: Vector, y: Vector, z: Vector, sine: float, cosine: float) -> Vector:
+def _to_child(v: Vector, x: Vector, y: Vector, z: Vector, sine: Lanes, cosine: Lanes) -> Vector:
     """Return (R·Rz)ᵀ·v, where R has the rows x, y and z."""
     a, b, c = add(add(scale(v[0], x), scale(v[1], y)), scale(v[2], z))
     return cosine * a + sine * b, cosine * b - sine * a, c
 
 
 @inlined
-def _to_parent(v: Vector, x: Vector, y: Vector, z: Vector, sine: float, cosine: float) -> Vector:
+def _to_parent(v: Vector, x: Vector, y: Vector, z: Vector, sine: Lanes, cosine: Lanes) -> Vector:
     """Return R·Rz·v, where R has the rows x, y and z."""
     turned = cosine * v[0] - sine * v[1], sine * v[0] + cosine * v[1], v[2]
     return dot(x, turned), dot(y, turned), dot(z, turned)
