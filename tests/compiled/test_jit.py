@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -5,8 +6,11 @@ import sys
 from pathlib import Path
 
 import numba
+import pytest
 
 import feeler.stages.pipeline
+from feeler.compiled.jit import Deferred, kernel
+from feeler.compiled.records import Rows, Struct
 
 KERNEL = """
 from feeler.compiled.jit import kernel
@@ -27,6 +31,37 @@ def walked(seconds):
     return speeds.WALKING * seconds
 """
 USE = "from feeler.top import travel; print(travel(10.0), len(travel.stats.cache_hits))"
+
+
+class Tally(Struct):
+    count: int
+
+
+@Deferred
+def count_rows(tally: Tally, rows: Rows[Tally]) -> None:
+    tally.count += len(rows)
+
+
+@kernel
+def count_if(rows, is_wanted):
+    if is_wanted:
+        count_rows(rows[0], rows)
+
+
+def test_a_deferred_part_is_needed_only_where_it_is_reached():
+    rows, thresholds = Tally.rows(3), gc.get_threshold()
+    count_if(rows, False)
+    with pytest.raises(RuntimeError, match="count_rows is not loaded"):
+        count_if(rows, True)
+    count_rows.load()
+    count_if(rows, True)
+    assert rows["count"].tolist() == [3, 0, 0]
+    assert gc.get_threshold() == thresholds
+
+
+def test_a_deferred_part_refuses_other_types_than_it_declares():
+    with pytest.raises(numba.TypingError):
+        numba.njit(lambda rows: count_rows(rows, rows))(Tally.rows(3))
 
 
 def test_a_kernel_is_cached_until_a_constant_two_imports_away_changes(tmp_path):

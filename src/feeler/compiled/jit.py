@@ -167,7 +167,7 @@ def _kind_of(hint: Any) -> Any:
 
 
 class Deferred:
-    """A part of a kernel that many runs never reach. It is compiled and cached apart, when `load` asks for it.
+    """A part of a kernel that many runs never reach. It is compiled and cached apart, on request.
 
     Its arguments are annotated as records or rows of records, and it returns nothing. Compiled code that
     reaches it before `load` raises `RuntimeError`.
