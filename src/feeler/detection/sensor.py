@@ -17,7 +17,7 @@ from feeler.errors import LogError, SettingError
 from feeler.logs.log import LOADS
 from feeler.robot.model import Robot
 from feeler.stages.engine import Engine, Method, can_use_base, check_loads, read_only
-from feeler.stages.pipeline import run
+from feeler.stages.pipeline import prepare, run
 from feeler.stages.signals import STATES
 
 __all__ = ["Reading", "Sensor"]
@@ -60,6 +60,7 @@ class Sensor:
 
     def _attach(self, engine: Engine) -> None:
         self._engine, self._describer = engine, Describer(engine)
+        prepare(engine.stages, for_loads=True, finds_limits=True)
         self._run = bound(run, *engine.arrays, *self._inputs)
         # Views, because reading a record's field by name takes longer than the whole step.
         out = columns(engine.outputs, engine.robot.joint_count)
@@ -174,7 +175,7 @@ class Sensor:
         ended = self._take() if self._ended.item(0) or self._noted.item(0) else ((), ())
         state, score = _STATES[self._state.item(0)], self._score.item(0)
         low_pass, band_pass = self._on_joints(self._low_pass), self._on_joints(self._band_pass)
-        reading = Reading._make((t, state, score, low_pass, band_pass, *ended))
+        reading = tuple.__new__(Reading, (t, state, score, low_pass, band_pass, *ended))
         reading.smallest_force = self._smallest_force.item(0)
         return reading.with_process(self._take_process()) if self._engine.process_entries else reading
 
