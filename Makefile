@@ -37,6 +37,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.locating
 	$(BIN)/python -m benchmarks.live
 	$(BIN)/python -m benchmarks.station
+	$(BIN)/python -m benchmarks.bags
 
 bench-parameters: $(READY)
 	$(BIN)/python -m benchmarks.parameters

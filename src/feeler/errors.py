@@ -31,3 +31,8 @@ class OutputError(FeelerError, OSError):
 
 class SourceError(FeelerError, OSError):
     """A controller cannot be reached, or refuses what a watch needs from it."""
+
+
+def installing(extra: str) -> str:
+    """Return the advice to install one of feeler's extras. The bare name would fetch another's package."""
+    return f'In the folder of feeler\'s source, run: pip install ".[{extra}]"'

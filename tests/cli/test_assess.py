@@ -223,5 +223,5 @@ def test_outputs_that_cannot_be_written_are_refused(run):
 
 def test_only_fields_need_the_extra(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "shapely", None)
-    assert "feeler[fields]" in run().stderr
+    assert '".[fields]"' in run().stderr
     assert run("--report", "a.html", cell=CELL[: CELL.index("[scanner]")]).status == 0

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from multiprocessing import active_children, get_context
 from typing import Any, cast
 
-from feeler.errors import SettingError
+from feeler.errors import SettingError, installing
 
 _CONNECT_SECONDS = 10
 
@@ -66,7 +66,7 @@ def dask_cluster(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError as cause:
-        raise SettingError("Dask is not installed. Install feeler with its extra, `feeler[dask]`.") from cause
+        raise SettingError(f"Dask is not installed. {installing('dask')}") from cause
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as cause:

@@ -45,7 +45,8 @@ def loads_in_words(robot: Robot, task: LearnedTask) -> list[str]:
         return f"{time:.1f} s (flange at {point} m)"
 
     def span(own: Stretch) -> str:
-        return f"from {place(own.first, times[own.first])} to {place(own.last, times[own.last + 1])}"
+        start, end = times[own.first], times[own.last + 1]
+        return f"from {place(own.first, start)} to {place(own.last, end)}{' of the next cycle' * int(end < start)}"
 
     loads = [
         (part.first, f"carries {part.mass:.2f} ± {part.spread:.2f} kg {span(part)}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from feeler.errors import FeelerError, LogError
+from feeler.errors import FeelerError, LogError, installing
 from feeler.logs.damage import Damage, listing
 from feeler.logs.layouts import MAX_COLUMNS, Column
 from feeler.logs.stamps import check_single_precision
@@ -105,7 +105,7 @@ class ArrayTable:
             import h5py
         except ImportError as cause:
             raise LogError(
-                f"{self.path}: is an HDF5 or MAT 7.3 file. To read it, run: pip install 'feeler[hdf5]'"
+                f"{self.path}: is an HDF5 or MAT 7.3 file. Reading it needs an extra. {installing('hdf5')}"
             ) from cause
         file, keys = stack.enter_context(h5py.File(self.path, "r", locking=False)), list[str]()
         file.visit(keys.append)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from feeler.errors import CellError
+from feeler.errors import CellError, installing
 from feeler.logs.damage import listing
 from feeler.logs.sheets import MAX_BYTES
 from feeler.people.keypoints import LENGTH_UNITS, Recording, match_names, without_lost
@@ -16,7 +16,7 @@ def read_c3d(path: Path, names: Mapping[str, Sequence[str]] | None = None) -> Re
     try:
         import ezc3d
     except ImportError as cause:
-        raise CellError(f"{path}: is a C3D file. To read it, run: pip install 'feeler[c3d]'") from cause
+        raise CellError(f"{path}: is a C3D file. Reading it needs an extra. {installing('c3d')}") from cause
     if path.stat().st_size > MAX_BYTES:
         raise CellError(f"{path}: is larger than the limit of {MAX_BYTES / 1e6:g} MB. Export less.")
     _refuse_cut(path)

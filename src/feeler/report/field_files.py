@@ -5,7 +5,7 @@ from types import ModuleType
 
 import numpy as np
 
-from feeler.errors import OutputError, SettingError
+from feeler.errors import OutputError, SettingError, installing
 from feeler.files import replacing
 from feeler.logs.write import table_writer
 from feeler.robot.geometry import upright_rotation
@@ -70,5 +70,5 @@ def _import_ezdxf() -> ModuleType:
     try:
         import ezdxf
     except ImportError as cause:
-        raise SettingError("A DXF file needs ezdxf. Run: pip install 'feeler[fields]'") from cause
+        raise SettingError(f"A DXF file needs ezdxf. {installing('fields')}") from cause
     return ezdxf

@@ -8,7 +8,7 @@ from unittest.mock import patch
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from feeler.errors import RobotError
+from feeler.errors import RobotError, installing
 from feeler.files import read_bytes
 
 MAX_XML_BYTES = 10_000_000
@@ -74,7 +74,9 @@ def expand_xacro(path: Path, given: Mapping[str, XacroValue], find_package: Call
         import xacro
         from xacro import substitution_args
     except ImportError as cause:
-        raise RobotError(f"{path}: is a xacro file. To read it, run: pip install 'feeler[xacro]'") from cause
+        raise RobotError(
+            f"{path}: is a xacro file. Reading it needs an extra. {installing('xacro')}"
+        ) from cause
 
     def find(package: str) -> str:
         return find_package(package).absolute().as_posix()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from feeler.arrays import Floats
-from feeler.errors import SettingError
+from feeler.errors import SettingError, installing
 from feeler.people.body import STANDARD_SPEED
 from feeler.robot.geometry import upright_rotation
 from feeler.safety.cell import Cell
@@ -54,7 +54,7 @@ def import_shapely() -> ModuleType:
     try:
         import shapely
     except ImportError as cause:
-        raise SettingError("Scanner fields need Shapely. Run: pip install 'feeler[fields]'") from cause
+        raise SettingError(f"Scanner fields need Shapely. {installing('fields')}") from cause
     return shapely  # type: ignore[no-any-return]
 
 

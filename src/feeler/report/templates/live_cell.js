@@ -30,7 +30,8 @@ function drawCell(status) {
   // The view widens for whoever comes, and closes in again slowly.
   const farthest = Math.max(...points.map(([x, y]) => Math.hypot(x, y) + 0.4));
   view.half = Math.min(Math.max(farthest, 0.97 * view.half, 1.5 * arm.reach), 15);
-  if (status.people.length) view.floor += 0.2 * (Math.min(...points.map((point) => point[2])) - view.floor);
+  const lowest = Math.min(...view.capsules.flatMap(({ ends, radius }) => ends.map((end) => end[2] - radius)), 0);
+  if (status.people.length) view.floor = Math.min(lowest, view.floor + 0.002);
   paint();
 }
 
