@@ -120,7 +120,7 @@ def test_objects_are_never_unpickled_and_the_extra_is_named(arm, tmp_path, monke
         read_log(tmp_path / "log", arm)
     save_hdf5(tmp_path / "log", ARRAYS)
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(LogError, match=r"feeler\[hdf5\]"):
+    with pytest.raises(LogError, match=r"\.\[hdf5\]"):
         read_log(tmp_path / "log", arm)
 
 

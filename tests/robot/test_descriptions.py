@@ -98,7 +98,7 @@ def test_what_a_xacro_file_lacks_is_named(load, workspace, text, cause):
 
 def test_the_extra_for_xacro_is_named(load, workspace, monkeypatch):
     monkeypatch.setitem(sys.modules, "xacro", None)
-    with pytest.raises(RobotError, match=r"feeler\[xacro\]"):
+    with pytest.raises(RobotError, match=r"\.\[xacro\]"):
         load(xacro_file("{}"))
 
 

@@ -88,7 +88,7 @@ def test_c3d(tmp_path, monkeypatch):
     with pytest.raises(CellError, match="cut short"):
         read_pose_table(path)
     monkeypatch.setitem(sys.modules, "ezc3d", None)
-    with pytest.raises(CellError, match=r"feeler\[c3d\]"):
+    with pytest.raises(CellError, match=r"\.\[c3d\]"):
         read_pose_table(path)
 
 

@@ -46,7 +46,8 @@ def loads_in_words(robot: Robot, task: LearnedTask) -> list[str]:
 
     def span(own: Stretch) -> str:
         start, end = times[own.first], times[own.last + 1]
-        return f"from {place(own.first, start)} to {place(own.last, end)}{' of the next cycle' * int(end < start)}"
+        words = f"from {place(own.first, start)} to {place(own.last, end)}"
+        return f"{words} of the next cycle" if end < start else words
 
     loads = [
         (part.first, f"carries {part.mass:.2f} ± {part.spread:.2f} kg {span(part)}")
