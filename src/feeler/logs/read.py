@@ -98,7 +98,7 @@ def read_by_map(
     }
     for chunk in to_chunks(frames, robot, request.damage, chunk_rows, delays):
         rows += len(chunk)
-        _progress.info("%s: %s rows", path, f"{rows:,}")
+        _progress.info("%s: %s rows", printable(path), f"{rows:,}")
         yield replace(chunk, column_map=content)
 
 
