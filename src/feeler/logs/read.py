@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from feeler.errors import LogError, SettingError
+from feeler.files import printable
 from feeler.logs.chunks import to_chunks
 from feeler.logs.column_map import EFFORTS, SIGNALS, ClockTable, ColumnMap, Signal
 from feeler.logs.conversions import finished
