@@ -15,6 +15,7 @@ import feeler
 from tests.live.peers import PATIENCE, wait_until
 from tests.live.runs import touched_run
 from tests.ros.peer import JointState, header, joint_state, peer
+from tests.station.cell import repeating
 
 # isort: split
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -119,7 +120,6 @@ def test_it_takes_remapping_parameters_simulated_time_and_a_wrench(tmp_path):
         clock, joints = ros.publisher(Clock, "/clock"), ros.publisher(JointState, "/arm")
         wrenches = ros.publisher(WrenchStamped, "/left/wrench")
         wait_until(ros.heard(String, "/left/feeler/state").__len__)
-        time.sleep(0.5)  # A best-effort reader may find its writer later than it is found.
         for row, t in enumerate(7 + log.t[:100]):
             clock.publish(Clock(clock=header(t).stamp))
             wrenches.publish(
@@ -141,11 +141,9 @@ def test_it_takes_remapping_parameters_simulated_time_and_a_wrench(tmp_path):
 def test_other_joint_names_are_named_in_the_fault(tmp_path):
     with peer() as ros, watching(tmp_path) as process:
         joints = ros.publisher(JointState, "/joint_states")
-        joints.publish(joint_state([f"a{joint}" for joint in range(6)], touched_run().log, 0, 1.0))
-        lines = ros.heard(DiagnosticArray, "/diagnostics")
-        wait_until(
-            lambda: any(
-                "a0" in one.status[0].message and "joint_names" in one.status[0].message for one in lines
-            )
-        )
+        others = joint_state([f"a{joint}" for joint in range(6)], touched_run().log, 0, 1.0)
+        reports = ros.heard(DiagnosticArray, "/diagnostics")
+        with repeating(lambda _: joints.publish(others), 0.05):
+            wait_until(lambda: reports and "a0" in reports[-1].status[0].message)
+        assert "joint_names" in reports[-1].status[0].message
         assert process.poll() is None

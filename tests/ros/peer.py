@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import field, make_dataclass
 from types import SimpleNamespace
@@ -41,6 +42,7 @@ class Peer:
         """Return a publisher, once somebody listens to it."""
         publisher = self.node.create_publisher(kind, topic, 5000)
         wait_until(publisher.get_subscription_count)
+        time.sleep(0.5)  # A best-effort reader may find its writer later than it is found.
         return publisher
 
     def call(self, kind, name):
