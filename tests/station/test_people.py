@@ -158,5 +158,5 @@ def test_in_mujoco_the_arm_slows_stops_resumes_and_pauses_at_a_push(tmp_path):
     assert ((scale > 0.1) & (scale < 0.9))[round(1.5 * 125) : nearest].sum() > 0.15 * 125
     assert speed[nearest] < 0.005
     assert scale[(t > 11.5) & (t < 13)].max() > 0.99, [line.get("reason") for line in told.lines]
-    assert scale[t > 13.8].max() == 0
+    assert np.ptp(progress[t > 13.8]) < 1e-9
     assert [line["kind"] for line in told.lines if line["kind"] in ("contact", "collision")] == ["contact"]
