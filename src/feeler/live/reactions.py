@@ -15,7 +15,7 @@ from feeler.files import Table, validate
 Mode = Literal["working", "paused", "guided", "retreating", "stopped"]
 Cause = Literal["contact", "collision", "trapped", "fault"]
 
-_LONGEST_STEP = 0.25  # [s]; a leap of the clock must not count as time spent waiting.
+LONGEST_STEP = 0.25  # [s]; a leap of the clock must not count as time spent waiting.
 _CALM_SCORE = 0.4
 _SMOOTHING_TIME = 0.1  # [s]
 _FELT_SHARE = 0.15  # Of the largest joint's torque.
@@ -95,7 +95,7 @@ class Reactor:
             SettingError: `dq` does not have one number for each joint.
         """
         elapsed = float(reading.t - self._t)
-        step, self._t = min(elapsed, _LONGEST_STEP) if elapsed > 0 else 0.0, reading.t
+        step, self._t = min(elapsed, LONGEST_STEP) if elapsed > 0 else 0.0, reading.t
         count = len(reading.low_pass)
         speed = None if reading.state == "fault" else _velocities(dq, count)
         if speed is None or not math.isfinite(speed @ reading.low_pass):

@@ -7,7 +7,7 @@ import numpy as np
 from feeler.arrays import Floats
 from feeler.detection.results import Event, Fault
 from feeler.detection.sensor import Reading
-from feeler.live.reactions import Command, Reactions, Reactor
+from feeler.live.reactions import LONGEST_STEP, Command, Reactions, Reactor
 from feeler.live.sample import Sample
 from feeler.live.separation import SeparationGuard
 from feeler.live.slider import Slider
@@ -20,7 +20,6 @@ STUCK = Permit(0.0, "fault", "feeler's loop has stopped running")
 ENDED = Permit(0.0, "fault", "feeler has ended")
 
 _SLIDER_AT_ZERO = Permit(0.0, "slider", "the speed slider was found at 0", True)
-_LONGEST_STEP = 0.25  # [s]; a leap of the clock must not count as time on the ramp.
 _SHORTEST_STOP = 0.3  # [s] that the arm stands for people, so that a tracker's noise does not jolt it.
 _DIFFERENCING_TIME = 0.02  # [s]
 _REASONS = {
@@ -150,7 +149,7 @@ class Supervisor:
 
     def _ramped(self, permit: Permit, t: float) -> Permit:
         """Let the speed rise no faster than the ramp. Until it has, what lowered it is still the limit."""
-        elapsed, self._t = min(t - self._t, _LONGEST_STEP) if t > self._t else 0.0, t
+        elapsed, self._t = min(t - self._t, LONGEST_STEP) if t > self._t else 0.0, t
         if self._skips_ramp or not self._ramp:
             return permit
         last = self.permit
